@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import NormalDist
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _HORIZON_NAMES = ("horizon", "lead", "lead_time", "step")
-_NORMAL = scipy.special.ndtri(0.975) ** 2
+_NORMAL = NormalDist().inv_cdf(0.975) ** 2
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)

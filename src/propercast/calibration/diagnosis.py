@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from statistics import NormalDist
 
 import numpy as np
 import scipy
@@ -15,8 +16,8 @@ from propercast.calibration.variance import normal_scores, unseen
 from propercast.forecasts import Forecast, as_forecast
 from propercast.forecasts.base import ForecastLike
 
-_CRITICAL = -scipy.special.ndtri(0.025 / 2)  # two tests share the 5%
-_STRICT = -scipy.special.ndtri(0.01 / 2)  # for telling one fault from the other
+_CRITICAL = -NormalDist().inv_cdf(0.025 / 2)  # two tests share the 5%
+_STRICT = -NormalDist().inv_cdf(0.01 / 2)  # for telling one fault from the other
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)

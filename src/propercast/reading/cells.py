@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Iterable, Sequence
 from datetime import date
 from functools import lru_cache
-from itertools import islice
+from itertools import accumulate, islice
 
 import numpy as np
 import pandas as pd
@@ -66,13 +66,21 @@ def coded(column: pa.Array) -> pa.Array:
     return pa.DictionaryArray.from_arrays(codes, pa.concat_arrays(labels), safe=False)
 
 
-def key(column: pa.Array) -> pd.Categorical:
-    """Coded text as a key, without the differences that nobody can see."""
-    labels = arrow.replace_substring(column.dictionary, "\N{NO-BREAK SPACE}", " ")
+def key(columns: Sequence[pa.Array]) -> pd.Categorical:
+    """Pieces of coded text as one key, without the differences that nobody can see."""
+    own = [column.dictionary for column in columns]
+    labels = arrow.replace_substring(pa.concat_arrays(own), "\N{NO-BREAK SPACE}", " ")
     text = arrow.utf8_trim_whitespace(labels).to_numpy(zero_copy_only=False)
     accented = ~arrow.string_is_ascii(labels).to_numpy(zero_copy_only=False)
     text[accented] = [unicodedata.normalize("NFC", label) for label in text[accented]]
-    return relabel(column.indices.to_numpy(), text)
+    merged = relabel(np.arange(len(text)), text)
+    starts = accumulate(map(len, own), initial=0)
+    codes = [merged.codes[at:].take(_codes(c)) for c, at in zip(columns, starts, strict=False)]
+    return pd.Categorical.from_codes(np.concatenate(codes), dtype=merged.dtype, validate=False)
+
+
+def _codes(column: pa.Array) -> np.ndarray:
+    return column.indices.to_numpy()
 
 
 def _filled(text: pa.Array) -> pa.Array:
@@ -81,7 +89,7 @@ def _filled(text: pa.Array) -> pa.Array:
     return arrow.if_else(arrow.is_in(arrow.utf8_lower(text), _MISSING), _NULL, text)
 
 
-def numbers(columns: dict[str, pa.Array], mark: str = ".") -> dict[str, pa.Array]:
+def numbers(columns: dict[str, pa.Array], mark: str = ".") -> dict[str, np.ndarray]:
     """One file's numbers. It has one decimal mark: ``mark``, unless some cell proves the other."""
     texts = {n: _plain(c.cast(pa.string())) for n, c in columns.items() if holds(c) != "number"}
     if texts:
@@ -94,9 +102,11 @@ def numbers(columns: dict[str, pa.Array], mark: str = ".") -> dict[str, pa.Array
                 f"column {name!r} holds {bad[0].as_py()[:40]!r}, which is not a plain number; "
                 "leave the cell empty if the value is missing"
             )
-    result = {name: column.cast(NUMBER, safe=False) for name, column in (columns | texts).items()}
-    for name, column in result.items():
-        if arrow.is_inf(column).true_count:
+    result = {}
+    for name, column in (columns | texts).items():
+        column = column if column.type == NUMBER else column.cast(NUMBER, safe=False)
+        result[name] = column.to_numpy(zero_copy_only=False)
+        if np.isinf(result[name]).any():
             raise ValueError(f"column {name!r} holds an infinite value, which has no score")
     return result
 
@@ -131,7 +141,7 @@ def _require_one_mark(text: pa.ChunkedArray, unusual: str) -> None:
 
 def dates(
     columns: dict[str, pa.Array], order: str | None, zones: dict[str, set[str]]
-) -> dict[str, pa.Array]:
+) -> dict[str, np.ndarray]:
     """One file's dates, in UTC if they have a zone. Numbers count steps, and stay numbers.
 
     ``zones`` collects whether each column came with an offset from UTC or with no zone at all.
@@ -141,15 +151,15 @@ def dates(
         if pa.types.is_timestamp(column.type) or pa.types.is_date(column.type):
             zone = getattr(column.type, "tz", None)
             zones[name] = set() if zone in ("UTC", "+00:00") else {"offset" if zone else "none"}
-            result[name] = column.cast(DATE, safe=False)
+            result[name] = column.cast(DATE, safe=False).to_numpy(zero_copy_only=False)
             continue
         column = coded(column)
-        labels = _filled(column.dictionary)
         try:
-            result[name] = labels.cast(DATE).take(column.indices)
-            zones[name] = {"none"} if labels.null_count < len(labels) else set()
+            read = _iso(tuple(column.dictionary.to_pylist()))
+            result[name] = read.take(_codes(column))
+            zones[name] = set() if np.isnat(read).all() else {"none"}
         except pa.ArrowInvalid:
-            texts[name] = labels.to_pandas().dropna().astype(object), column
+            texts[name] = _filled(column.dictionary).to_pandas().dropna().astype(object), column
     dayfirst = bool(texts) and _day_first([text for text, _ in texts.values()], order)
     for name, (text, column) in texts.items():
         if text.str.fullmatch(r"-?\d+([.,]\d+)?").all() and not text.str.fullmatch(_COMPACT).all():
@@ -159,8 +169,13 @@ def dates(
             zone = text.str.extract(r":\d\d(?:\.\d+)? ?(Z|UTC|GMT|[-+][\d:]+)$")[0]
             zones[name] = {"none"} if zone.isna().any() else set()
             zones[name] |= {"offset"} if re.search("[1-9]", "".join(zone.dropna())) else set()
-        result[name] = pa.array(read.reindex(range(len(column.dictionary)))).take(column.indices)
+        result[name] = read.reindex(range(len(column.dictionary))).to_numpy().take(_codes(column))
     return result
+
+
+@lru_cache(2**8)  # the files of a round share their dates
+def _iso(labels: tuple[str, ...]) -> np.ndarray:
+    return _filled(pa.array(labels, pa.string())).cast(DATE).to_numpy(zero_copy_only=False)
 
 
 def _day_first(texts: Sequence[pd.Series], order: str | None) -> bool:

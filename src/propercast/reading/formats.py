@@ -13,7 +13,6 @@ from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as arrow
 import pyarrow.csv
 import pyarrow.parquet
 
@@ -135,8 +134,8 @@ def _from_pandas(column: pd.Series | pd.Index) -> pa.Array:
 
 def _text(stream: Callable[[], pa.NativeFile], encoding: str) -> Sheet:
     with stream() as file:
-        start = file.read(2**13)
-        start += file.read(2**20) if start.count(b"\n") < 50 else b""
+        start = file.read(2**12)
+        start += file.read(2**20) if start.count(b"\n") < 40 else b""
     if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF8)):
         encoding = "utf-8" if start.startswith(codecs.BOM_UTF8) else "utf-16"
     head = codecs.getincrementaldecoder(encoding)().decode(start).removeprefix("\ufeff")
@@ -171,7 +170,9 @@ def _text(stream: Callable[[], pa.NativeFile], encoding: str) -> Sheet:
                 newlines_in_values=True,
                 invalid_row_handler=lambda row: "error" if row.text.strip(" \t,;") else "skip",
             ),
-            pyarrow.csv.ConvertOptions(column_types=types, decimal_point=mark),
+            pyarrow.csv.ConvertOptions(
+                column_types=types, decimal_point=mark, check_utf8=sort != cells.NUMBER
+            ),
         )
         try:
             with stream() as file:
@@ -183,10 +184,9 @@ def _text(stream: Callable[[], pa.NativeFile], encoding: str) -> Sheet:
                 raise
             return load(numbers, pa.string())  # some number is not plainly written
         columns = [cells.whole(columns.pop(0)) for _ in types]
-        labels = [column.dictionary for column in columns if column.type == cells.KEY]
-        labels = pa.concat_arrays(labels or [pa.array([""])])
-        broken = labels.filter(arrow.match_substring(labels, "\n"))
-        if any(cell.count(delimiter) >= len(header) - 1 for cell in broken.to_pylist()):
+        # Decoding each distinct key checks its UTF-8, sooner than Arrow checks every cell.
+        labels = (cell for c in columns if c.type == cells.KEY for cell in c.dictionary.to_pylist())
+        if any("\n" in cell and cell.count(delimiter) >= len(header) - 1 for cell in labels):
             raise ValueError("a quotation mark is never closed, and hides whole rows")
         return columns
 

@@ -8,14 +8,32 @@ import pandas as pd
 
 def identify(frame: pd.DataFrame, columns: Iterable[str]) -> np.ndarray:
     """Number the distinct combinations of the columns 0, 1, ... in order of first appearance."""
-    ids, count = np.zeros(len(frame), np.int64), 1
-    for name in columns:
-        column = frame[name]
-        if isinstance(column.dtype, pd.CategoricalDtype):
-            codes, labels = column.array.codes, column.dtype.categories
-        else:
-            codes, labels = pd.factorize(column.to_numpy(), size_hint=2**10)
-        size = len(labels) + 1  # a missing value has the code -1
+    arrays = [_comparable(frame[name]) for name in columns]
+    fresh = np.zeros(len(frame), bool)
+    fresh[:1] = True
+    for array in arrays:
+        fresh[1:] |= array[1:] != array[:-1]
+    if 4 * np.count_nonzero(fresh) > len(frame):
+        return _number(arrays, len(frame))
+    # A long table repeats its keys, so only the first row of each run is looked at.
+    starts = np.flatnonzero(fresh)
+    ids = _number([array[starts] for array in arrays], len(starts))
+    return ids.repeat(np.diff(starts, append=len(frame)))
+
+
+def _comparable(column: pd.Series) -> np.ndarray:
+    if isinstance(array := column.array, pd.Categorical):
+        return array.codes
+    values = column.to_numpy()
+    return values.view(np.int64) if values.dtype.kind == "M" else values
+
+
+def _number(arrays: list[np.ndarray], length: int) -> np.ndarray:
+    ids, count = np.zeros(length, np.int64), 1
+    for array in arrays:
+        small = array.dtype.kind == "i" and array.itemsize < 8 and array.min(initial=0) >= -1
+        codes = array if small else pd.factorize(array, size_hint=2**10)[0]
+        size = int(codes.max(initial=0)) + 2  # a missing value has the code -1
         if count * size >= 2**62:
             ids, count = pd.factorize(ids)[0], len(ids)
         ids *= size
@@ -39,8 +57,9 @@ def adds(frame: pd.DataFrame, name: str, others: Sequence[str]) -> bool:
 
 def firsts(ids: np.ndarray) -> np.ndarray:
     """The row at which each number from `identify` first appears."""
-    highest = np.maximum.accumulate(ids)
-    return highest.searchsorted(np.arange(highest.max(initial=-1) + 1))
+    starts = np.flatnonzero(np.r_[len(ids) > 0, ids[1:] > ids[:-1]])  # each first is a rise
+    highest = np.maximum.accumulate(ids[starts])
+    return starts[highest.searchsorted(np.arange(highest.max(initial=-1) + 1))]
 
 
 def members(ids: np.ndarray) -> list[np.ndarray]:
@@ -76,10 +95,11 @@ def as_text(column: pd.Series) -> pd.Categorical:
     return relabel(codes, [*(str(label).removesuffix(".0") for label in labels), ""])
 
 
-def rows_at(frame: pd.DataFrame, places: np.ndarray, columns: Iterable[str]) -> pd.DataFrame:
-    """These rows and columns, with nothing else copied on the way."""
-    taken = {name: frame[name].array.take(places) for name in columns}
-    return pd.DataFrame(taken, range(len(places)), copy=False)
+def rows_at(frame: pd.DataFrame, rows: np.ndarray, columns: Iterable[str]) -> pd.DataFrame:
+    """These rows, by mask or position, and columns, with nothing else copied on the way."""
+    length = np.count_nonzero(rows) if rows.dtype == bool else len(rows)
+    taken = {name: frame[name].array[rows] for name in columns}
+    return pd.DataFrame(taken, range(length), copy=False)
 
 
 def stack(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:

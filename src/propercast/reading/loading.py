@@ -16,12 +16,13 @@ import pandas as pd
 import pyarrow as pa
 from tqdm import tqdm
 
-from propercast._core.blocks import threads
+from propercast._core.blocks import keep_heap, threads
 from propercast.reading import cells, formats, keys
 from propercast.reading.files import Source
 from propercast.reading.options import Reading
 from propercast.reading.roles import ROLES, Header, Plan, tidy
 
+Columns = dict[str, np.ndarray | pa.Array]  # numbers and dates in NumPy, and coded text
 PATIENCE = 1  # seconds before progress is shown
 _BROKEN = (OSError, EOFError, KeyError, ParseError, csv.Error, zipfile.BadZipFile, zlib.error)
 
@@ -72,7 +73,7 @@ def load(
         by_model[source.model, source.columns.get("model")].append(source)
     plans: dict[tuple[tuple[str, ...], ...], tuple[Plan, dict[str, int]]] = {}
 
-    def start(own: list[Source]) -> Iterator[tuple[Plan, Source, Future[dict[str, pa.Array]]]]:
+    def start(own: list[Source]) -> Iterator[tuple[Plan, Source, Future[Columns]]]:
         for source in own:
             with naming(source.name):
                 sheet = formats.open_sheet(source.data, reading.encoding)
@@ -88,6 +89,7 @@ def load(
 
     hidden = None if reading.progress else True  # None hides it unless there is a terminal
     progress = tqdm(total=len(sources), unit="file", delay=PATIENCE, leave=False, disable=hidden)
+    keep_heap()
     pool = ThreadPoolExecutor(threads())
     try:
         # The next model's files are parsed while this one's are reshaped.
@@ -96,7 +98,7 @@ def load(
             for plan, source, job in jobs:
                 with naming(source.name):
                     columns = job.result()
-                types = frozenset((name, column.type) for name, column in columns.items())
+                types = frozenset((name, getattr(c, "dtype", None)) for name, c in columns.items())
                 alike[plan.groups, plan.finish, types].append((plan, source, columns))
                 progress.update()
             yield from (_frame(files, reading) for files in alike.values())
@@ -148,7 +150,7 @@ def _columns(
     plan: Plan,
     places: dict[str, int],
     reading: Reading,
-) -> dict[str, pa.Array]:
+) -> Columns:
     """Decimal marks and the order of day and month are settled here, for each file on its own."""
     wanted = {"OBSERVED", "PREDICTED", tidy(reading.weights or "")}
     wanted.update(name for g in plan.groups for name in (*g.columns, g.shortfall or ""))
@@ -157,7 +159,7 @@ def _columns(
     loaded = loaded + [pa.repeat(cell, len(loaded[0])) for cell in extra.values()]
     columns = {name: loaded[at] for name, at in places.items()}
 
-    def convert(names: set[str], how: Callable[..., dict[str, pa.Array]], *rest: object) -> None:
+    def convert(names: set[str], how: Callable[..., dict[str, np.ndarray]], *rest: object) -> None:
         ours = {reading.name(name): name for name in columns if name in names}
         read = how({spelling: columns[name] for spelling, name in ours.items()}, *rest)
         columns.update({name: read[spelling] for spelling, name in ours.items()})
@@ -169,25 +171,30 @@ def _columns(
     if len(reading.zones) > 1:
         raise ValueError("some times have an offset from UTC and others have no time zone")
     for name in columns.keys() - {*wanted, "TIME", "ORIGIN", "AS_OF"}:
-        if name in ROLES or columns[name].type != cells.NUMBER:
+        if name not in ROLES and columns[name].type == cells.NUMBER:
+            columns[name] = columns[name].to_numpy(zero_copy_only=False)
+        elif columns[name].type != cells.KEY or columns[name].null_count:
             with naming(f"column {reading.name(name)!r}"):
                 columns[name] = cells.coded(columns[name])
     return columns
 
 
 def _frame(
-    files: list[tuple[Plan, Source, dict[str, pa.Array]]], reading: Reading
+    files: list[tuple[Plan, Source, Columns]], reading: Reading
 ) -> tuple[Plan, pd.DataFrame]:
     plan, source, first = files[0]
     sizes = [len(next(iter(columns.values()))) for *_, columns in files]
     frame = {}
     for name in list(first):  # one column at a time, so that two copies are never held
-        column = cells.whole(pa.chunked_array([columns.pop(name) for *_, columns in files]))
-        frame[name] = cells.key(column) if column.type == cells.KEY else column.to_numpy(False)
+        own = [columns.pop(name) for *_, columns in files]
+        if isinstance(own[0], pa.Array):
+            frame[name] = cells.key(own)
+        else:
+            frame[name] = np.concatenate(own) if own[1:] else own[0]
     if (steps := frame.get("HORIZON")) is not None:
         with naming(source.name):
             read = cells.numbers({reading.name("HORIZON"): pa.array(steps.categories, pa.string())})
-        frame["HORIZON"] = read.popitem()[1].to_numpy(False)[steps.codes]
+        frame["HORIZON"] = read.popitem()[1].take(steps.codes)
     names = [source.name for _, source, _ in files]
     frame["FILE"] = keys.relabel(np.arange(len(files)), names).repeat(sizes)
     if "MODEL" not in frame:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
+import numpy as np
 import pandas as pd
 
 import propercast as pc
@@ -75,14 +76,13 @@ class Reading:
         among = [name for name in frame if name not in ("FILE", "KIND", "ROWS", "PREDICTED")]
         return [found for n in names if n and (found := resolve(n, among, self.spelt))]
 
-    def keep(self, frame: pd.DataFrame, among: Iterable[str]) -> pd.DataFrame:
-        """The rows that meet every condition on these columns."""
-        allowed, meets = {*among}, None
+    def meets(self, frame: pd.DataFrame, among: Iterable[str]) -> np.ndarray:
+        """Which rows meet every condition on these columns."""
+        allowed, meets = {*among}, np.ones(len(frame), bool)
         for condition in self.where:
             for name in allowed.intersection(self.columns([condition.column], frame)):
-                holds = condition.holds(frame[name])
-                meets = holds if meets is None else meets & holds
-        return frame if meets is None or meets.all() else frame[meets]
+                meets &= condition.holds(frame[name])
+        return meets
 
     def place(self, frame: pd.DataFrame, row: int) -> str:
         """Which forecast a row belongs to."""

@@ -13,7 +13,7 @@ from propercast._core.arrays import probability
 from propercast.reading import cases, files, layouts, loading, parts, selection, truth
 from propercast.reading.assembly import assemble
 from propercast.reading.files import Data, Source
-from propercast.reading.keys import some, stack
+from propercast.reading.keys import rows_at, some, stack
 from propercast.reading.layouts import hubverse
 from propercast.reading.options import Reading, key_columns
 from propercast.reading.reshaping import Batch, Piece, reshape
@@ -176,7 +176,8 @@ def _forecasts(
             frame = frame[~shares]
         # A missing date or horizon is worked out from all of the others, so those rows must wait.
         early = {*key_columns(frame), *SLOTS} - ({*CLOCKS} if {*CLOCKS} - {*frame} else set())
-        frame = reading.keep(frame, early if plan.groups else {*early, "MODEL"})
+        meets = reading.meets(frame, early if plan.groups else {*early, "MODEL"})
+        frame = frame if meets.all() else rows_at(frame, meets, frame)
         if "MODEL" in plan.roles and not plan.groups:  # a forecast may go on in the next file
             waiting.append(frame)
         else:

@@ -121,7 +121,7 @@ def _long(frame: pd.DataFrame, reading: Reading) -> Iterator[Batch]:
         kinds = relabel(first, [*given, "point"])
     frame = pd.DataFrame({**frame, "KIND": kinds}, copy=False)
     for at in members(identify(frame, {"MODEL", "TARGET", "KIND"} & {*frame})):
-        rows = frame if len(at) == len(frame) else frame.take(at)
+        rows = frame if len(at) == len(frame) else rows_at(frame, at, frame)
         if (kind := rows["KIND"].iloc[0]) in _SCORED and (slots := _slots(rows, kind)):
             yield _pivot(rows, *slots, reading)
         else:
@@ -164,11 +164,12 @@ def _pivot(frame: pd.DataFrame, slot: np.ndarray, names: list, reading: Reading)
             raise reading.fault(frame, wrong[0], "conflicting observed values")
     if len(names) * len(rows) > 2 * len(frame):  # as when no two forecasts share a draw's name
         if kind == "sample":
-            slot = pd.Series(slot).groupby(ids).rank(method="dense").to_numpy(int) - 1
+            draws, slot = np.unique(ids * len(names) + slot, return_inverse=True)
+            slot -= draws.searchsorted(np.arange(len(rows)) * len(names))[ids]
         if (slot.max() + 1) * len(rows) > 2**20 + 50 * len(frame):
             raise reading.fault(rows, int(np.bincount(ids).argmin()), "missing levels or draws")
     matrix = np.full((slot.max() + 1, len(rows)), np.nan)
-    matrix[slot, ids] = values
+    matrix.put(slot * len(rows) + ids, values)
     rows["KIND"], rows["ROWS"] = constant(kind, len(rows)), (~np.isnan(matrix)).sum(axis=0)
     if repeats := len(frame) - int(rows["ROWS"].sum()):
         for row in np.flatnonzero(matrix[slot, ids] != values)[:1]:

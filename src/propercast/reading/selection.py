@@ -1,5 +1,7 @@
 """Keep the forecasts that were asked for and can be scored, and count the rest."""
 
+from itertools import compress
+
 import numpy as np
 import pandas as pd
 
@@ -16,8 +18,8 @@ def asked_for(
     models = pd.DataFrame({"MODEL": pd.Categorical([piece.form.model for piece in pieces])})
     if "kind" not in cases and "kind" not in reading.seen:
         models["kind"] = pd.Categorical([KINDS[piece.form.kind] for piece in pieces])
-    meets = cases.index.isin(reading.keep(cases, columns).index)[case] if reading.where else None
-    pieces = [pieces[at] for at in reading.keep(models, models).index]
+    meets = reading.meets(cases, columns)
+    pieces = list(compress(pieces, reading.meets(models, models)))
     unknown = [condition.column for condition in reading.where if not condition.applied]
     for name in filter(None, [*reading.by, reading.weights, reading.cluster]):
         usable = {*reading.columns([name], cases)} & {*columns} or reading.columns([name], models)
@@ -28,9 +30,10 @@ def asked_for(
     for condition in reading.where:
         if unmet := [value for value in condition.values if value not in condition.met]:
             reading.notes.append(f"No row has {condition.column} {', '.join(map(repr, unmet))}.")
-    if meets is None:
+    if meets.all():
         return pieces
-    return [piece.take(meets[piece.rows]) for piece in pieces if meets[piece.rows].any()]
+    masks = (meets[case[piece.rows]] for piece in pieces)
+    return [piece.take(mask) for piece, mask in zip(pieces, masks, strict=True) if mask.any()]
 
 
 def with_outcomes(

@@ -46,7 +46,7 @@ def read(sources: Sequence[Source], rows: pd.DataFrame, reading: Reading) -> pd.
     # A condition picks among the truth's versions or targets, where the forecasts cannot.
     asked = reading.columns([condition.column for condition in reading.where], truth)
     picks = [name for name in asked if name not in rows and adds(truth, name, shared)]
-    truth = reading.keep(truth, [*picks, "AS_OF"])
+    truth = truth[reading.meets(truth, [*picks, "AS_OF"])]
     if "AS_OF" in truth:
         latest = truth["AS_OF"].groupby(identify(truth, shared)).transform("max")
         if (old := (truth["AS_OF"] != latest) & latest.notna()).any():

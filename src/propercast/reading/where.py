@@ -30,7 +30,8 @@ class Condition:
         """Which rows meet the condition. Keys are equal as text, and ordered as numbers."""
         self.applied = True
         if column.dtype == "category":
-            return self.holds(pd.Series(column.cat.categories, dtype=object))[column.array.codes]
+            labels = pd.Series(column.cat.categories, dtype=object)
+            return self.holds(labels).take(column.array.codes)
         if self.sign in _ORDER and column.dtype == object and _is_number(self.values[0]):
             column = pd.to_numeric(column.str.replace(",", "."), errors="coerce")
         try:
