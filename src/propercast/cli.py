@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import gc
 import os
 import sys
 from importlib import metadata
@@ -30,6 +31,7 @@ def _run(command: str, style: str, options: dict[str, Any]) -> int:
     from propercast import tables
     from propercast.tables.output import formatted, printable
 
+    gc.freeze()  # searching the libraries for garbage would take a twentieth of a large run
     options["rename"] = dict(options.get("rename", ()))
     try:
         result = getattr(tables, command)(**options, quiet=True, progress=True)

@@ -212,5 +212,5 @@ def _mean_score(errors: np.ndarray, panel: Panel) -> float:
     """How many standard errors the mean error is above zero, or NaN for a forecast with no mean."""
     if not np.isfinite(errors).all():
         return math.nan
-    variance = panel.weights @ (errors - panel.weights @ errors) ** 2
+    variance = panel.mean((errors - panel.mean(errors)) ** 2)
     return normal_scores(panel.totals(errors)[:, None], max(variance, 1e-12), panel)[0]

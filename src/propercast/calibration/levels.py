@@ -7,10 +7,13 @@ the jump at q is, which makes both an equality. Bare quantiles do not, so only t
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import groupby
+from operator import itemgetter
 
 import numpy as np
 import scipy
 
+from propercast._core.apply import Layout
 from propercast._core.arrays import Array, as_floats, axes, in_time_order
 from propercast.calibration.panel import Panel, beside
 from propercast.forecasts import Forecast, Quantiles
@@ -103,11 +106,14 @@ def excess(y: Array, forecast: Forecast, panel: Panel) -> Excess:
     _, firsts, bands = np.unique(place, return_index=True, return_inverse=True)
     too_high, too_low = np.zeros((2, len(firsts), len(panel.totals())))
     shares = []
-    for band, (high, low, *flags) in zip(bands, terms, strict=True):
-        too_high[band] += panel.totals(high)
-        too_low[band] += panel.totals(low)
-        shares.append([(panel.weights * flag).sum() if panel.n else np.nan for flag in flags])
-    at_zero = float(panel.weights @ zero)
+    for band, own in groupby(zip(bands, terms, strict=True), key=itemgetter(0)):
+        sums = np.zeros((2, len(outcomes)))
+        for _, (high, low, *flags) in own:
+            sums[0] += high
+            sums[1] += low
+            shares.append([panel.mean(flag) for flag in flags])
+        too_high[band], too_low[band] = map(panel.totals, sums)
+    at_zero = panel.mean(zero) if panel.n else 0.0
     return Excess(levels, firsts, too_high.T, too_low.T, at_zero, *np.transpose(shares))
 
 
@@ -125,9 +131,13 @@ def _of_quantiles(
     y: Array, forecast: Quantiles, levels: np.ndarray, kept: np.ndarray
 ) -> Iterator[tuple[Array, ...]]:
     outcomes = as_floats("y", y)[kept]
-    forecast.quantile(levels[0])  # refuses crossed quantiles, once for all of the levels
     places = forecast.levels.searchsorted(levels)
-    columns = (forecast._evaluate(lambda f, at=at: f.values[..., at]) for at in places)
+
+    def taken_apart(block: Quantiles) -> tuple[Array, ...]:
+        block._require_order()
+        return tuple(block.values[..., at] for at in (0, *places))  # two outputs at least
+
+    _, *columns = forecast._evaluate(taken_apart, Layout(outputs=1 + len(places)))
     values = [beside(y, "forecast", column)[kept] for column in columns]
     bottom = 0 if (outcomes >= 0).all() else np.nan
     neighbours = zip(levels, [-np.inf, *values[:-1]], values, [*values[1:], np.inf], strict=True)

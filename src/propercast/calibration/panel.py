@@ -10,6 +10,7 @@ import scipy
 from propercast._core.arrays import Array, as_floats, checked, in_time_order, match, whole
 from propercast._core.longrun import TIMES_PER_STEP
 from propercast._core.paired import aligned
+from propercast._core.rows import dot
 
 Across: TypeAlias = Literal["time", "series"]
 FEWEST_SERIES = 10
@@ -31,6 +32,11 @@ class Panel:
     def totals(self, values: np.ndarray | float = 1.0) -> np.ndarray:
         """Each group's part of the weighted mean of these values."""
         return np.bincount(self.groups, self.weights * values)
+
+    def mean(self, values: np.ndarray | float) -> float:
+        """The weighted mean of these values, or NaN if no outcome counts."""
+        values = np.broadcast_to(np.asarray(values, float), self.weights.shape)
+        return float(dot(values, self.weights)) if self.n else np.nan
 
     def grid(self, values: np.ndarray) -> np.ndarray:
         """One value an outcome, back in a table with a row for each group. Masked cells are 0."""

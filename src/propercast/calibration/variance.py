@@ -64,7 +64,7 @@ def shared_exposure(panel: Panel) -> float:
     if panel.across == "series" or panel.n == len(panel.weights):
         return 0.0
     shares = panel.totals()
-    between = max(1 - panel.weights @ panel.weights / (shares @ shares), 0)
+    between = max(1 - panel.mean(panel.weights) / (shares @ shares), 0)
     return panel.ceiling * between * float(np.clip((LONG - panel.n) / 100, 0, 1))
 
 

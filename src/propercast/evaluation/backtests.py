@@ -10,8 +10,9 @@ import pandas as pd
 import propercast as pc
 from propercast._core.arrays import whole
 from propercast.calibration.misses import FEWEST_MISSES
-from propercast.evaluation.parts import count, gives_level, members, quantile_column, text
+from propercast.evaluation.parts import count, gives_level, quantile_column, text
 from propercast.reading import Part, Table
+from propercast.reading.keys import members
 
 TESTS = ("kupiec_p", "christoffersen_p", "independence_p", "dq_p", "shortfall_p")
 

@@ -12,10 +12,10 @@ from propercast.comparison.pairwise import PairSums, Standing, pair_sums
 from propercast.evaluation.adjusting import adjust
 from propercast.evaluation.measures import losses, proper_score
 from propercast.evaluation.options import Options
-from propercast.evaluation.parts import at_levels, members, select, text, within
+from propercast.evaluation.parts import at_levels, select, text, within
 from propercast.evaluation.scaling import Scaling, scale
 from propercast.reading import Kind, Part, Table
-from propercast.reading.keys import some
+from propercast.reading.keys import members, some
 
 # How much each kind says about the outcome. Results list the kinds in this order.
 RICHNESS = {"quantile": 3, "sample": 3, "family": 3, "category": 2, "event": 1, "point": 0}

@@ -1,6 +1,6 @@
 """Select, describe and lay out the forecasts of a table."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -37,12 +37,6 @@ def at_levels(part: Part, levels: tuple[float, ...]) -> Part:
     """A quantile forecast at some of its levels."""
     columns = [part.columns[part.levels.index(level)] for level in levels]
     return replace(part, levels=levels, columns=columns)
-
-
-def members(ids: np.ndarray) -> Iterator[np.ndarray]:
-    """The positions that hold each distinct number, from the lowest number up."""
-    order = np.argsort(ids, kind="stable")
-    yield from np.split(order, np.flatnonzero(np.diff(ids[order])) + 1)
 
 
 def grid(values: np.ndarray, rows: np.ndarray) -> np.ndarray:

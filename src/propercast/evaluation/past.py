@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from propercast.evaluation.parts import members
 from propercast.reading import Table
+from propercast.reading.keys import members
 
 WINDOW = 200  # origins to learn from, so that a long table takes time in proportion to its length
 

@@ -13,8 +13,7 @@ from propercast._core.blocks import threads
 from propercast.comparison.pairwise import PairSums
 from propercast.evaluation.contests import Contest, Entries
 from propercast.evaluation.measures import POWERS, measures
-from propercast.evaluation.parts import members
-from propercast.reading.keys import firsts, identify, rows_at, stack
+from propercast.reading.keys import firsts, identify, members, rows_at, stack
 
 
 class Meeting(NamedTuple):

@@ -69,11 +69,12 @@ def coded(column: pa.Array) -> pa.Array:
 def key(columns: Sequence[pa.Array]) -> pd.Categorical:
     """Pieces of coded text as one key, without the differences that nobody can see."""
     own = [column.dictionary for column in columns]
-    labels = arrow.replace_substring(pa.concat_arrays(own), "\N{NO-BREAK SPACE}", " ")
+    every = pa.concat_arrays(own).dictionary_encode()
+    labels = arrow.replace_substring(every.dictionary, "\N{NO-BREAK SPACE}", " ")
     text = arrow.utf8_trim_whitespace(labels).to_numpy(zero_copy_only=False)
     accented = ~arrow.string_is_ascii(labels).to_numpy(zero_copy_only=False)
     text[accented] = [unicodedata.normalize("NFC", label) for label in text[accented]]
-    merged = relabel(np.arange(len(text)), text)
+    merged = relabel(_codes(every), text)
     starts = accumulate(map(len, own), initial=0)
     codes = [merged.codes[at:].take(_codes(c)) for c, at in zip(columns, starts, strict=False)]
     return pd.Categorical.from_codes(np.concatenate(codes), dtype=merged.dtype, validate=False)

@@ -36,6 +36,11 @@ class Source:
     numbered: bool = False  # a frame in a list, which has no name of its own
     loose: bool = False  # a file that is in no model's folder
 
+    @property
+    def team(self) -> tuple[str, str | None]:
+        """What the sources of one model share."""
+        return self.model, self.columns.get("model")
+
 
 def find(
     given: Data, notes: list[str], leave_out: Sequence[Path] = (), label: str = "data"

@@ -8,17 +8,21 @@ import pandas as pd
 
 def identify(frame: pd.DataFrame, columns: Iterable[str]) -> np.ndarray:
     """Number the distinct combinations of the columns 0, 1, ... in order of first appearance."""
-    arrays = [_comparable(frame[name]) for name in columns]
-    fresh = np.zeros(len(frame), bool)
+    return number([_comparable(frame[name]) for name in columns], len(frame))
+
+
+def number(arrays: Sequence[np.ndarray], length: int) -> np.ndarray:
+    """The same for arrays of this length."""
+    fresh = np.zeros(length, bool)
     fresh[:1] = True
     for array in arrays:
         fresh[1:] |= array[1:] != array[:-1]
-    if 4 * np.count_nonzero(fresh) > len(frame):
-        return _number(arrays, len(frame))
+    if 4 * np.count_nonzero(fresh) > length:
+        return _combine(arrays, length)
     # A long table repeats its keys, so only the first row of each run is looked at.
     starts = np.flatnonzero(fresh)
-    ids = _number([array[starts] for array in arrays], len(starts))
-    return ids.repeat(np.diff(starts, append=len(frame)))
+    ids = _combine([array[starts] for array in arrays], len(starts))
+    return ids.repeat(np.diff(starts, append=length))
 
 
 def _comparable(column: pd.Series) -> np.ndarray:
@@ -28,7 +32,7 @@ def _comparable(column: pd.Series) -> np.ndarray:
     return values.view(np.int64) if values.dtype.kind == "M" else values
 
 
-def _number(arrays: list[np.ndarray], length: int) -> np.ndarray:
+def _combine(arrays: Sequence[np.ndarray], length: int) -> np.ndarray:
     ids, count = np.zeros(length, np.int64), 1
     for array in arrays:
         small = array.dtype.kind == "i" and array.itemsize < 8 and array.min(initial=0) >= -1
@@ -63,8 +67,11 @@ def firsts(ids: np.ndarray) -> np.ndarray:
 
 
 def members(ids: np.ndarray) -> list[np.ndarray]:
-    """The rows that have each number from `identify`."""
-    return np.split(np.argsort(ids, kind="stable"), np.bincount(ids).cumsum()[:-1])
+    """The positions that hold each distinct number, from the lowest number up."""
+    if ids.dtype.kind == "i" and len(ids) and ids.min() >= 0 and (last := ids.max()) < 12:
+        return [at for each in range(last + 1) if len(at := np.flatnonzero(ids == each))]
+    order = np.argsort(ids, kind="stable")
+    return np.split(order, np.flatnonzero(np.diff(ids[order])) + 1)
 
 
 def agree(ids: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

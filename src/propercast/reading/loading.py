@@ -3,12 +3,14 @@
 import csv
 import zipfile
 import zlib
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from itertools import chain, pairwise
+from functools import cache, partial
+from itertools import chain, groupby, islice
 from pathlib import Path
+from typing import NamedTuple
 from xml.etree.ElementTree import ParseError
 
 import numpy as np
@@ -23,8 +25,20 @@ from propercast.reading.options import Reading
 from propercast.reading.roles import ROLES, Header, Plan, tidy
 
 Columns = dict[str, np.ndarray | pa.Array]  # numbers and dates in NumPy, and coded text
+AHEAD = 2**28  # bytes of files that may be parsed before their turn
 PATIENCE = 1  # seconds before progress is shown
 _BROKEN = (OSError, EOFError, KeyError, ParseError, csv.Error, zipfile.BadZipFile, zlib.error)
+
+
+class Job(NamedTuple):
+    """A source that is being parsed."""
+
+    source: Source
+    plan: Plan
+    places: dict[str, int]  # of the columns that are read, by our names
+    extra: list[str]  # the cells that its folders add to each row
+    mark: str
+    parsed: Future[list[pa.Array]]
 
 
 @contextmanager
@@ -43,18 +57,20 @@ def naming(source: str) -> Iterator[None]:
         raise ValueError(f"{source}: {error}") from None
 
 
-def require_room(sources: Sequence[Source]) -> None:
-    """Refuse what is too large before any of it is held."""
-    total = 0
+def require_room(sources: Sequence[Source]) -> int:
+    """Refuse what is too large before any of it is held, and give the largest file's size."""
+    total = largest = 0
     for path in (source.data for source in sources if isinstance(source.data, Path)):
         with naming(str(path)):
             total += (size := formats.unpacked_size(path))
+            largest = max(largest, size)
             if size > formats.MOST_IN_A_FILE or total > formats.MOST_IN_ALL:
                 raise ValueError(
                     f"{total / 1e9:.1f} GB once unpacked, above the limit of "
                     f"{formats.MOST_IN_A_FILE / 1e9:g} GB a file and {formats.MOST_IN_ALL / 1e9:g}"
                     " GB in all; split it by model, or score one target or season at a time"
                 )
+    return largest or AHEAD
 
 
 def columns_of(source: Source, reading: Reading) -> list[str]:
@@ -68,44 +84,58 @@ def load(
     sources: Sequence[Source], reading: Reading, planner: Callable[[Header], Plan]
 ) -> Iterator[tuple[Plan, pd.DataFrame]]:
     """One frame for each model's sources of one shape, with the source of each row in FILE."""
-    by_model, empty = defaultdict(list), []
+    by_model = defaultdict(list)
     for source in sources:
-        by_model[source.model, source.columns.get("model")].append(source)
-    plans: dict[tuple[tuple[str, ...], ...], tuple[Plan, dict[str, int]]] = {}
-
-    def start(own: list[Source]) -> Iterator[tuple[Plan, Source, Future[Columns]]]:
-        for source in own:
-            with naming(source.name):
-                sheet = formats.open_sheet(source.data, reading.encoding)
-                if sheet.empty:
-                    empty.append(source.name)
-                    continue
-                extra = {k: v for k, v in source.columns.items() if k not in sheet.header}
-                holds = (*sheet.holds, *(cells.written([cell]) for cell in extra.values()))
-                if (shape := ((*sheet.header, *extra), holds)) not in plans:
-                    plans[shape] = _plan(*shape, reading, planner)
-            plan, places = plans[shape]
-            yield plan, source, pool.submit(_columns, sheet, extra, plan, places, reading)
-
+        by_model[source.team].append(source)
     hidden = None if reading.progress else True  # None hides it unless there is a terminal
     progress = tqdm(total=len(sources), unit="file", delay=PATIENCE, leave=False, disable=hidden)
-    keep_heap()
     pool = ThreadPoolExecutor(threads())
+    keep_heap()
     try:
-        # The next model's files are parsed while this one's are reshaped.
-        for jobs, _ in pairwise(chain((list(start(own)) for own in by_model.values()), [[]])):
+        # The pool parses the next files while this thread reshapes those that are done.
+        jobs = _start(chain(*by_model.values()), reading, planner, pool)
+        started = _ahead(jobs, threads() - 1 + AHEAD // reading.largest)
+        for _, own in groupby(started, key=lambda job: job.source.team):
             alike = defaultdict(list)
-            for plan, source, job in jobs:
-                with naming(source.name):
-                    columns = job.result()
+            for job in own:
+                with naming(job.source.name):
+                    columns = _columns(job, reading)
                 types = frozenset((name, getattr(c, "dtype", None)) for name, c in columns.items())
-                alike[plan.groups, plan.finish, types].append((plan, source, columns))
+                alike[job.plan.groups, job.plan.finish, types].append((job, columns))
                 progress.update()
             yield from (_frame(files, reading) for files in alike.values())
     finally:
         pool.shutdown(cancel_futures=True)
         progress.close()
-    if len(empty) == len(sources):
+
+
+def _ahead(jobs: Iterator[Job], count: int) -> Iterator[Job]:
+    waiting = deque(islice(jobs, count))
+    for job in jobs:
+        waiting.append(job)
+        yield waiting.popleft()
+    yield from waiting
+
+
+def _start(
+    sources: Iterable[Source], reading: Reading, planner: Callable[[Header], Plan], pool: Executor
+) -> Iterator[Job]:
+    """Open each source, plan how to read it, and have the pool parse it."""
+    plan_for = cache(partial(_plan, reading=reading, planner=planner))
+    empty, job = [], None
+    for source in sources:
+        with naming(source.name):
+            sheet = formats.open_sheet(source.data, reading.encoding)
+            if sheet.empty:
+                empty.append(source.name)
+                continue
+            extra = {k: v for k, v in source.columns.items() if k not in sheet.header}
+            holds = (*sheet.holds, *(cells.written([cell]) for cell in extra.values()))
+            plan, places = plan_for((*sheet.header, *extra), holds)
+        numbers = {places.get(name) for name in _numeric(plan, reading)}
+        parsed = pool.submit(sheet.load, [at in numbers for at in range(len(sheet.header))])
+        yield (job := Job(source, plan, places, [*extra.values()], sheet.mark, parsed))
+    if job is None:
         raise ValueError(f"{empty[0]}: it has a header but no rows")
     if empty:
         reading.notes.append(f"A header but no rows: {len(empty)} files, such as {empty[0]}.")
@@ -144,27 +174,24 @@ def _plan(
     return plan, {role.get(name, name): at for name, at in places.items()}
 
 
-def _columns(
-    sheet: formats.Sheet,
-    extra: dict[str, str],
-    plan: Plan,
-    places: dict[str, int],
-    reading: Reading,
-) -> Columns:
+def _numeric(plan: Plan, reading: Reading) -> set[str]:
+    given = (name for group in plan.groups for name in (*group.columns, group.shortfall or ""))
+    return {"OBSERVED", "PREDICTED", tidy(reading.weights or ""), *given}
+
+
+def _columns(job: Job, reading: Reading) -> Columns:
     """Decimal marks and the order of day and month are settled here, for each file on its own."""
-    wanted = {"OBSERVED", "PREDICTED", tidy(reading.weights or "")}
-    wanted.update(name for g in plan.groups for name in (*g.columns, g.shortfall or ""))
-    numbers = {at for name, at in places.items() if name in wanted}
-    loaded = sheet.load([at in numbers for at in range(len(sheet.header))])
-    loaded = loaded + [pa.repeat(cell, len(loaded[0])) for cell in extra.values()]
-    columns = {name: loaded[at] for name, at in places.items()}
+    wanted, parsed = _numeric(job.plan, reading), job.parsed.result()
+    parsed += [pa.repeat(cell, len(parsed[0])) for cell in job.extra]
+    columns = {name: parsed[at] for name, at in job.places.items()}
+    parsed.clear()  # so that each column is freed once it is converted
 
     def convert(names: set[str], how: Callable[..., dict[str, np.ndarray]], *rest: object) -> None:
         ours = {reading.name(name): name for name in columns if name in names}
         read = how({spelling: columns[name] for spelling, name in ours.items()}, *rest)
         columns.update({name: read[spelling] for spelling, name in ours.items()})
 
-    convert(wanted, cells.numbers, sheet.mark)
+    convert(wanted, cells.numbers, job.mark)
     zones: dict[str, set[str]] = {}
     convert({"TIME", "ORIGIN", "AS_OF"}, cells.dates, reading.dates, zones)
     reading.zones.update(zones.get(reading.name("TIME"), ()))
@@ -179,10 +206,8 @@ def _columns(
     return columns
 
 
-def _frame(
-    files: list[tuple[Plan, Source, Columns]], reading: Reading
-) -> tuple[Plan, pd.DataFrame]:
-    plan, source, first = files[0]
+def _frame(files: list[tuple[Job, Columns]], reading: Reading) -> tuple[Plan, pd.DataFrame]:
+    (source, plan, *_), first = files[0]
     sizes = [len(next(iter(columns.values()))) for *_, columns in files]
     frame = {}
     for name in list(first):  # one column at a time, so that two copies are never held
@@ -195,8 +220,10 @@ def _frame(
         with naming(source.name):
             read = cells.numbers({reading.name("HORIZON"): pa.array(steps.categories, pa.string())})
         frame["HORIZON"] = read.popitem()[1].take(steps.codes)
-    names = [source.name for _, source, _ in files]
-    frame["FILE"] = keys.relabel(np.arange(len(files)), names).repeat(sizes)
+    names = keys.relabel(np.arange(len(files)), [job.source.name for job, _ in files])
+    frame["FILE"] = pd.Categorical.from_codes(
+        names.codes.repeat(sizes), names.categories, validate=False
+    )
     if "MODEL" not in frame:
         model = "model" if plan.windows and source.numbered else source.model
         reading.windows.update([model] if plan.windows and source.loose else [])

@@ -12,8 +12,9 @@ from propercast.reading.keys import describe
 from propercast.reading.roles import ROLES, SLOTS, resolve
 from propercast.reading.where import Condition
 
-# Beside its keys and outcome, a row has its source, its kind and how many rows it was there.
-_NOT_KEYS = {"FILE", "KIND", "ROWS", *ROLES} - {"TARGET", "ORIGIN", "TIME", "HORIZON"}
+# Beside its keys and outcome, a row has its source and kind, how many rows it was there, and
+# whether it is asked for.
+_NOT_KEYS = {"FILE", "KIND", "ROWS", "WANTED", *ROLES} - {"TARGET", "ORIGIN", "TIME", "HORIZON"}
 
 
 def key_columns(frame: pd.DataFrame) -> list[str]:
@@ -55,6 +56,7 @@ class Reading:
     pending: bool
 
     source: str = ""  # what to call the forecasts in a message
+    largest: int = 1  # the size of the largest file
     spelt: dict[str, str] = field(default_factory=dict)  # our name for a column: the user's
     seen: set[str] = field(default_factory=set)  # every column, by its name before any renaming
     shared: set[str] = field(default_factory=set)  # the columns of the truth and the history

@@ -117,13 +117,13 @@ def _read(given: Data, outcomes: Data | None, history: Data | None, reading: Rea
     sources = files.find(given, reading.notes, _paths(known + past))
     named = isinstance(given, str | Path)
     reading.source = str(given) if named else some([source.name for source in sources], 1)
-    hubs = {hubverse.root(path) for path in _paths(sources)}
+    hubs = {hubverse.root(folder) for folder in {path.parent for path in _paths(sources)}}
     if len(hubs) == 1 and (hub := hubs.pop()):
         reading.orders, reading.compositional = hubverse.targets(hub)
         if not known and (path := hubverse.truth(hub)):
             known = files.find(path, reading.notes)
             reading.notes.append(f"The truth is read from target-data/{path.name}.")
-    loading.require_room(sources + known + past)
+    reading.largest = loading.require_room(sources + known + past)
     for first in known[:1] + past[:1]:
         reading.shared.update(loading.columns_of(first, reading))
 
@@ -177,11 +177,10 @@ def _forecasts(
         # A missing date or horizon is worked out from all of the others, so those rows must wait.
         early = {*key_columns(frame), *SLOTS} - ({*CLOCKS} if {*CLOCKS} - {*frame} else set())
         meets = reading.meets(frame, early if plan.groups else {*early, "MODEL"})
-        frame = frame if meets.all() else rows_at(frame, meets, frame)
         if "MODEL" in plan.roles and not plan.groups:  # a forecast may go on in the next file
-            waiting.append(frame)
+            waiting.append(frame if meets.all() else rows_at(frame, meets, frame))
         else:
-            batches += reshape(plan, frame, reading)
+            batches += reshape(plan, frame, reading, meets)
     if waiting:
         batches += reshape(Plan({}), stack(waiting), reading)
     pieces, start = [], 0

@@ -16,6 +16,7 @@ from propercast.reading.keys import (
     firsts,
     identify,
     members,
+    number,
     relabel,
     rows_at,
 )
@@ -43,27 +44,28 @@ class Piece(NamedTuple):
 Batch = tuple[pd.DataFrame, list[Piece]]
 
 
-def reshape(plan: Plan, frame: pd.DataFrame, reading: Reading) -> Iterator[Batch]:
-    """Batches of rows, each with its KIND and the ROWS that it took, and their pieces."""
+def reshape(
+    plan: Plan, frame: pd.DataFrame, reading: Reading, wanted: np.ndarray | bool = True
+) -> Iterator[Batch]:
+    """Batches of the wanted rows, each with its KIND and the ROWS it took, and their pieces."""
     values = plan.values
-    missing = np.isnan(frame[values[0]].to_numpy())
+    missing = np.isnan(frame[values[0]].to_numpy()) & wanted
     for name in values[1:] if missing.any() else []:
         missing &= np.isnan(frame[name].to_numpy())
     if missing.any():
         rest = frame.loc[missing, [n for n in frame if n not in ("FILE", "MODEL")]]
         reading.unscored["no forecast"] += int((rest.notna() & (rest != "")).any(axis=1).sum())
-        frame = frame[~missing]
-    if frame.empty:
+    if not (wanted := ~missing & wanted).any():
         return
     if not plan.groups:
-        yield from _long(frame, reading)
+        yield from _long(frame, wanted, reading)
     elif "SAMPLE_ID" not in frame:
-        yield _wide(plan, frame, reading)
+        yield _wide(plan, frame if wanted.all() else rows_at(frame, wanted, frame), reading)
     else:  # a column of draws for each model
         for group in plan.groups:
             own = frame.drop(columns=values).assign(PREDICTED=frame[group.columns[0]])
             own = own.assign(MODEL=constant(group.model, len(own))) if group.model else own
-            yield from reshape(replace(plan, groups=()), own, reading)
+            yield from reshape(replace(plan, groups=()), own, reading, wanted)
 
 
 def _wide(plan: Plan, frame: pd.DataFrame, reading: Reading) -> Batch:
@@ -111,7 +113,7 @@ def _filled(piece: Piece, rows: pd.DataFrame, reading: Reading) -> Iterator[Piec
             yield Piece(own, piece.rows[at], columns[np.ix_(wanted, at)])
 
 
-def _long(frame: pd.DataFrame, reading: Reading) -> Iterator[Batch]:
+def _long(frame: pd.DataFrame, wanted: np.ndarray, reading: Reading) -> Iterator[Batch]:
     if "OUTPUT_TYPE" in frame:
         types = frame["OUTPUT_TYPE"].array
         kinds = relabel(types.codes, types.categories.str.lower())
@@ -119,11 +121,16 @@ def _long(frame: pd.DataFrame, reading: Reading) -> Iterator[Batch]:
         given = {kind: _given(frame[name]) for kind, name in _SLOT.items() if name in frame}
         first = np.argmax([*given.values(), np.ones(len(frame), bool)], axis=0)
         kinds = relabel(first, [*given, "point"])
-    frame = pd.DataFrame({**frame, "KIND": kinds}, copy=False)
-    for at in members(identify(frame, {"MODEL", "TARGET", "KIND"} & {*frame})):
-        rows = frame if len(at) == len(frame) else rows_at(frame, at, frame)
-        if (kind := rows["KIND"].iloc[0]) in _SCORED and (slots := _slots(rows, kind)):
-            yield _pivot(rows, *slots, reading)
+    frame = pd.DataFrame({**frame, "KIND": kinds, "WANTED": wanted}, copy=False)
+    # The keys are numbered once, so that from here on only their numbers are moved.
+    keyed = identify(frame, [*key_columns(frame), "MODEL", "KIND", "WANTED"])
+    heads, names = firsts(keyed), {"MODEL", "TARGET", "KIND", "WANTED"} & {*frame}
+    groups = identify(rows_at(frame, heads, names), names)
+    for at in members(groups.astype(np.int32).take(keyed)):
+        if not wanted[at[0]]:
+            continue
+        if (kind := kinds[at[0]]) in _SCORED and (slots := _slots(frame, at, kind)):
+            yield _pivot(frame, at, number([keyed[at]], len(at)), *slots, reading)
         else:
             reading.unscored[f"output type {kind}"] += len(at)
 
@@ -132,49 +139,59 @@ def _given(column: pd.Series) -> np.ndarray:
     return ~column.cat.categories.str.lower().isin(MISSING)[column.array.codes]
 
 
-def _slots(rows: pd.DataFrame, kind: str) -> tuple[np.ndarray, list] | None:
-    """The place of each row in its forecast, and the level, threshold or label of each place."""
+def _slots(frame: pd.DataFrame, at: np.ndarray, kind: str) -> tuple[np.ndarray, list] | None:
+    """The place of these rows in their forecasts, and the level, threshold or label of each."""
     if kind in ("median", "mean", "point"):
-        return np.zeros(len(rows), int), [""]
-    column = rows["OUTPUT_TYPE_ID" if "OUTPUT_TYPE_ID" in rows else _SLOT[kind]].array
-    codes, used = pd.factorize(column.codes)
+        return np.zeros(len(at), int), [""]
+    column = frame["OUTPUT_TYPE_ID" if "OUTPUT_TYPE_ID" in frame else _SLOT[kind]].array[at]
+    used = pd.unique(column.codes)
     meanings = labels = column.categories[used]
     if kind == "quantile":
         meanings = pd.Index([levels.of_cell(label) for label in labels], dtype=float)
         for label in labels[meanings.isna()][:1]:
-            file = rows["FILE"][column == label].iloc[0]
+            file = frame["FILE"].iloc[at[column == label][0]]
             raise ValueError(f"{file}: the level {label!r} is not a number from 0 to 1")
     elif kind == "cdf":
         meanings = pd.to_numeric(labels.str.replace(",", "."), errors="coerce").astype(float)
-    place, names = pd.factorize(meanings, sort=kind != "ordinal")
-    return None if meanings.hasnans else (place[codes], names.tolist())
+    place = np.zeros(len(column.categories), int)
+    place[used], names = pd.factorize(meanings, sort=kind != "ordinal")
+    return None if meanings.hasnans else (place.take(column.codes), names.tolist())
 
 
-def _pivot(frame: pd.DataFrame, slot: np.ndarray, names: list, reading: Reading) -> Batch:
-    """One model's rows of one kind for one target, with the place of each in its forecast."""
-    head, values = frame.iloc[0], frame["PREDICTED"].to_numpy()
-    kind = head["KIND"]
-    keys = _uncut(frame, slot, kind, reading) if names[1:] else key_columns(frame)
-    ids = identify(frame, keys)
+def _pivot(
+    frame: pd.DataFrame,
+    at: np.ndarray,
+    ids: np.ndarray,
+    slot: np.ndarray,
+    names: list,
+    reading: Reading,
+) -> Batch:
+    """One model's rows of one kind for one target, with the forecast and the place of each."""
+    head, values = frame.iloc[at[0]], frame["PREDICTED"].to_numpy()[at]
+    kind, keys = head["KIND"], key_columns(frame)
+    if cutting := names[1:] and _cutting(frame, at, slot, kind, reading):
+        reading.unused.update(cutting)
+        keys = [name for name in keys if name not in cutting]
+        ids = identify(rows_at(frame, at, keys), keys)
     carried = [n for n in ("MODEL", "FILE", "CATEGORY") if n in frame]
-    rows = rows_at(frame, firsts(ids), [*keys, *carried])
+    rows = rows_at(frame, at[firsts(ids)], [*keys, *carried])
     if "OBSERVED" in frame:
-        rows["OBSERVED"], wrong = agree(ids, frame["OBSERVED"].to_numpy())
+        rows["OBSERVED"], wrong = agree(ids, frame["OBSERVED"].to_numpy()[at])
         if len(wrong):
-            raise reading.fault(frame, wrong[0], "conflicting observed values")
-    if len(names) * len(rows) > 2 * len(frame):  # as when no two forecasts share a draw's name
+            raise reading.fault(frame, at[wrong[0]], "conflicting observed values")
+    if len(names) * len(rows) > 2 * len(at):  # as when no two forecasts share a draw's name
         if kind == "sample":
             draws, slot = np.unique(ids * len(names) + slot, return_inverse=True)
             slot -= draws.searchsorted(np.arange(len(rows)) * len(names))[ids]
-        if (slot.max() + 1) * len(rows) > 2**20 + 50 * len(frame):
+        if (slot.max() + 1) * len(rows) > 2**20 + 50 * len(at):
             raise reading.fault(rows, int(np.bincount(ids).argmin()), "missing levels or draws")
     matrix = np.full((slot.max() + 1, len(rows)), np.nan)
     matrix.put(slot * len(rows) + ids, values)
     rows["KIND"], rows["ROWS"] = constant(kind, len(rows)), (~np.isnan(matrix)).sum(axis=0)
-    if repeats := len(frame) - int(rows["ROWS"].sum()):
+    if repeats := len(at) - int(rows["ROWS"].sum()):
         for row in np.flatnonzero(matrix[slot, ids] != values)[:1]:
             cause = f"conflicting duplicates ({values[row]} against {matrix[slot[row], ids[row]]})"
-            raise reading.fault(frame, row, cause)
+            raise reading.fault(frame, at[row], cause)
         reading.unscored["an exact repeat of another row"] += repeats
 
     form = Group(head["MODEL"], kind, (), tuple(names) if kind in ("quantile", "cdf") else ())
@@ -186,16 +203,21 @@ def _pivot(frame: pd.DataFrame, slot: np.ndarray, names: list, reading: Reading)
     return rows, list(_filled(Piece(form, np.arange(len(rows)), matrix), rows, reading))
 
 
-def _uncut(frame: pd.DataFrame, slot: np.ndarray, kind: str, reading: Reading) -> list[str]:
-    """The keys, less any such as remarks or row numbers that would cut forecasts in pieces."""
+def _cutting(
+    frame: pd.DataFrame, at: np.ndarray, slot: np.ndarray, kind: str, reading: Reading
+) -> list[str]:
+    """The columns, such as remarks or row numbers, that would cut these forecasts in pieces."""
     keys = key_columns(frame)
     kept = {*reading.sure, *reading.shared, *reading.columns(reading.by, frame)}
     doubtful = [n for n in keys if n not in kept and (n not in ROLES or kind == "sample")]
-    slotted, needed = frame[keys].assign(SLOT=slot) if doubtful else frame, keys
+    if not doubtful:
+        return []
+    frame, needed = rows_at(frame, at, [*keys, "FILE"]), keys
+    frame["SLOT"] = slot
     # Row numbers go first, or they would make every other column look needless.
     for name in sorted(doubtful, key=lambda name: -frame[name].nunique()):
         others = [n for n in needed if n != name]
-        if adds(slotted, name, [*others, "SLOT"]):
+        if adds(frame, name, [*others, "SLOT"]):
             continue
         pieces, wholes = (np.bincount(identify(frame, each)) for each in (needed, others))
         if len(pieces) > len(wholes) and kind == "sample":
@@ -207,6 +229,4 @@ def _uncut(frame: pd.DataFrame, slot: np.ndarray, kind: str, reading: Reading) -
                     f"{reading.name(name)!r}; if so pass it to --ignore, and if not to --by"
                 )
         needed = others
-    cutting = {name for name in keys if name not in needed and adds(frame, name, needed)}
-    reading.unused |= cutting
-    return [name for name in keys if name not in cutting]
+    return [name for name in keys if name not in needed and adds(frame, name, needed)]

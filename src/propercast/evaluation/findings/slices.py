@@ -9,8 +9,7 @@ import pandas as pd
 from propercast.evaluation.contests import Contest
 from propercast.evaluation.findings import naming
 from propercast.evaluation.findings.verdict import Verdict, leaders, quotient, rank, ranked
-from propercast.evaluation.parts import members
-from propercast.reading.keys import firsts
+from propercast.reading.keys import firsts, members
 
 COLUMNS = 12  # of a grid, so that it fits a phone
 _POINTS, _GROUPS, _WORST, _HEAVIEST = 60, 300, 10, 5
@@ -128,7 +127,7 @@ def _groups(contest: Contest, key: str, leader: str, rival: str) -> Groups:
     numbers = pd.factorize(contest.table.groups([key])[contest.cases])[0]
     heaviest = np.argsort(-np.bincount(numbers, burden(contest)), kind="stable")[:_GROUPS]
     names = naming.names(contest.table, [key], contest.cases[firsts(numbers)[heaviest]])
-    positions, rows = list(members(numbers)), []
+    positions, rows = members(numbers), []
     for name, number in zip(names, heaviest, strict=True):
         skill = ranked(contest.subset(positions[number]))
         relative = quotient(skill.get(leader, math.nan), skill.get(rival, math.nan))

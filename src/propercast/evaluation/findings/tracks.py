@@ -8,8 +8,9 @@ import pandas as pd
 
 from propercast.evaluation.adjusting import PROBABILITIES
 from propercast.evaluation.findings import naming
-from propercast.evaluation.parts import gives_level, members, quantile_column, text, within
+from propercast.evaluation.parts import gives_level, quantile_column, text, within
 from propercast.reading import Part, Table
+from propercast.reading.keys import members
 
 ALL_UP_TO, SAMPLE = 1000, 200  # of more series than the first, at most the second are kept
 _HEAVIEST = 20

@@ -25,9 +25,10 @@ def plan(header: Header) -> Plan:
     return Plan(roles, sure=(*sure, *(CLOCKS if header.has("origin_date") else ())))
 
 
-def root(path: Path) -> Path | None:
-    """The hub whose model-output folder holds this file."""
-    return next((p.parent for p in path.absolute().parents if p.name == "model-output"), None)
+def root(folder: Path) -> Path | None:
+    """The hub whose model-output folder is this one, or holds it."""
+    above = (folder.absolute(), *folder.absolute().parents)
+    return next((path.parent for path in above if path.name == "model-output"), None)
 
 
 def truth(hub: Path) -> Path | None:
