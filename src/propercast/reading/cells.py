@@ -13,7 +13,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as arrow
 
-from propercast.reading.keys import relabel
+from propercast.reading.keys import recoded, relabel
 
 KEY, NUMBER, DATE = pa.dictionary(pa.int32(), pa.string()), pa.float64(), pa.timestamp("us")
 MISSING = ("", "-", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none")
@@ -77,7 +77,7 @@ def key(columns: Sequence[pa.Array]) -> pd.Categorical:
     merged = relabel(_codes(every), text)
     starts = accumulate(map(len, own), initial=0)
     codes = [merged.codes[at:].take(_codes(c)) for c, at in zip(columns, starts, strict=False)]
-    return pd.Categorical.from_codes(np.concatenate(codes), dtype=merged.dtype, validate=False)
+    return recoded(merged, np.concatenate(codes))
 
 
 def _codes(column: pa.Array) -> np.ndarray:

@@ -96,6 +96,11 @@ def relabel(codes: np.ndarray, labels: Sequence[str] | np.ndarray) -> pd.Categor
     )
 
 
+def recoded(key: pd.Categorical, codes: np.ndarray) -> pd.Categorical:
+    """Another column with the labels of this one."""
+    return pd.Categorical.from_codes(codes, dtype=key.dtype, validate=False)
+
+
 def as_text(column: pd.Series) -> pd.Categorical:
     """Any column as a key."""
     codes, labels = pd.factorize(column)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache, partial
-from itertools import chain, groupby, islice
+from itertools import chain, groupby
 from pathlib import Path
 from typing import NamedTuple
 from xml.etree.ElementTree import ParseError
@@ -25,7 +25,7 @@ from propercast.reading.options import Reading
 from propercast.reading.roles import ROLES, Header, Plan, tidy
 
 Columns = dict[str, np.ndarray | pa.Array]  # numbers and dates in NumPy, and coded text
-AHEAD = 2**28  # bytes of files that may be parsed before their turn
+AHEAD = 2**27  # bytes of files that may be parsed before their turn
 PATIENCE = 1  # seconds before progress is shown
 _BROKEN = (OSError, EOFError, KeyError, ParseError, csv.Error, zipfile.BadZipFile, zlib.error)
 
@@ -57,20 +57,20 @@ def naming(source: str) -> Iterator[None]:
         raise ValueError(f"{source}: {error}") from None
 
 
-def require_room(sources: Sequence[Source]) -> int:
-    """Refuse what is too large before any of it is held, and give the largest file's size."""
-    total = largest = 0
+def require_room(sources: Sequence[Source]) -> dict[str, int]:
+    """Each file's size once unpacked. What is too large is refused before any of it is held."""
+    total, sizes = 0, {}
     for path in (source.data for source in sources if isinstance(source.data, Path)):
         with naming(str(path)):
             total += (size := formats.unpacked_size(path))
-            largest = max(largest, size)
+            sizes[str(path)] = size
             if size > formats.MOST_IN_A_FILE or total > formats.MOST_IN_ALL:
                 raise ValueError(
                     f"{total / 1e9:.1f} GB once unpacked, above the limit of "
                     f"{formats.MOST_IN_A_FILE / 1e9:g} GB a file and {formats.MOST_IN_ALL / 1e9:g}"
                     " GB in all; split it by model, or score one target or season at a time"
                 )
-    return largest or AHEAD
+    return sizes
 
 
 def columns_of(source: Source, reading: Reading) -> list[str]:
@@ -94,7 +94,7 @@ def load(
     try:
         # The pool parses the next files while this thread reshapes those that are done.
         jobs = _start(chain(*by_model.values()), reading, planner, pool)
-        started = _ahead(jobs, threads() - 1 + AHEAD // reading.largest)
+        started = _ahead(jobs, lambda job: reading.sizes.get(job.source.name, AHEAD))
         for _, own in groupby(started, key=lambda job: job.source.team):
             alike = defaultdict(list)
             for job in own:
@@ -109,11 +109,15 @@ def load(
         progress.close()
 
 
-def _ahead(jobs: Iterator[Job], count: int) -> Iterator[Job]:
-    waiting = deque(islice(jobs, count))
+def _ahead(jobs: Iterator[Job], size: Callable[[Job], int]) -> Iterator[Job]:
+    """The same jobs, each once those that are started after it have enough to keep a pool busy."""
+    waiting, held = deque[Job](), 0
     for job in jobs:
         waiting.append(job)
-        yield waiting.popleft()
+        held += size(job)
+        while held > AHEAD and len(waiting) > 1:
+            held -= size(waiting[0])
+            yield waiting.popleft()
     yield from waiting
 
 
@@ -221,9 +225,7 @@ def _frame(files: list[tuple[Job, Columns]], reading: Reading) -> tuple[Plan, pd
             read = cells.numbers({reading.name("HORIZON"): pa.array(steps.categories, pa.string())})
         frame["HORIZON"] = read.popitem()[1].take(steps.codes)
     names = keys.relabel(np.arange(len(files)), [job.source.name for job, _ in files])
-    frame["FILE"] = pd.Categorical.from_codes(
-        names.codes.repeat(sizes), names.categories, validate=False
-    )
+    frame["FILE"] = keys.recoded(names, names.codes.repeat(sizes))
     if "MODEL" not in frame:
         model = "model" if plan.windows and source.numbered else source.model
         reading.windows.update([model] if plan.windows and source.loose else [])

@@ -56,7 +56,7 @@ class Reading:
     pending: bool
 
     source: str = ""  # what to call the forecasts in a message
-    largest: int = 1  # the size of the largest file
+    sizes: dict[str, int] = field(default_factory=dict)  # of each file, once unpacked
     spelt: dict[str, str] = field(default_factory=dict)  # our name for a column: the user's
     seen: set[str] = field(default_factory=set)  # every column, by its name before any renaming
     shared: set[str] = field(default_factory=set)  # the columns of the truth and the history

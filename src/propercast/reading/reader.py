@@ -123,7 +123,7 @@ def _read(given: Data, outcomes: Data | None, history: Data | None, reading: Rea
         if not known and (path := hubverse.truth(hub)):
             known = files.find(path, reading.notes)
             reading.notes.append(f"The truth is read from target-data/{path.name}.")
-    reading.largest = loading.require_room(sources + known + past)
+    reading.sizes = loading.require_room(sources + known + past)
     for first in known[:1] + past[:1]:
         reading.shared.update(loading.columns_of(first, reading))
 

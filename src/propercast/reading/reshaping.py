@@ -181,8 +181,9 @@ def _pivot(
             raise reading.fault(frame, at[wrong[0]], "conflicting observed values")
     if len(names) * len(rows) > 2 * len(at):  # as when no two forecasts share a draw's name
         if kind == "sample":
-            draws, slot = np.unique(ids * len(names) + slot, return_inverse=True)
-            slot -= draws.searchsorted(np.arange(len(rows)) * len(names))[ids]
+            starts = np.arange(len(rows)) * len(names)
+            draws = np.sort(own := starts[ids] + slot)
+            slot = draws.searchsorted(own) - draws.searchsorted(starts)[ids]
         if (slot.max() + 1) * len(rows) > 2**20 + 50 * len(at):
             raise reading.fault(rows, int(np.bincount(ids).argmin()), "missing levels or draws")
     matrix = np.full((slot.max() + 1, len(rows)), np.nan)
