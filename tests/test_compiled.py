@@ -1,35 +1,119 @@
-"""The compiled loops give what NumPy gives."""
+"""The quick routes through large arrays, with Numba and without, against the definitions."""
 
 import sys
+from unittest import mock
 
+import mpmath
 import numpy as np
 import pytest
+from scipy.spatial.distance import cdist
 
 import propercast as pc
 from propercast._core import compiled
 
-
-@pytest.mark.parametrize("m", [3, 5, 8, 13, 16, 17, 33, 48])
-@pytest.mark.parametrize("order", "CF")
-def test_the_network_sorts(m, order):
-    x = np.asarray(np.random.default_rng(m).integers(9, size=(1001, m)), float, order)
-    x[0, 0], x[1, 1] = np.inf, -np.inf
-    expected = np.sort(x)
-    compiled.sort_rows(x)
-    np.testing.assert_array_equal(x, expected)
+LAYOUTS = {"C": np.ascontiguousarray, "F": np.asfortranarray}
+LAYOUTS["strided"] = lambda x: np.repeat(x, 2, axis=-1)[..., ::2]
 
 
-@pytest.mark.parametrize("family", [pc.Samples, pc.Ensemble])
-def test_scores_do_not_depend_on_numba(family, monkeypatch):
+@pytest.fixture(params=["Numba", "NumPy"])
+def expect(request, monkeypatch):
+    """Watch a compiled loop, which must then run if and only if Numba is loaded."""
+    if request.param == "NumPy":
+        monkeypatch.delitem(sys.modules, "numba")
+    spies = []
+
+    def watch(name):
+        spies.append(mock.Mock(wraps=getattr(compiled, name)))
+        monkeypatch.setattr(compiled, name, spies[-1])
+
+    yield watch
+    assert [spy.called for spy in spies] == [request.param == "Numba"]
+
+
+@pytest.mark.parametrize("m", [2, 3, 7, 8, 9, 13, 16, 17, 33, 56, 57, 130])
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_the_crps_of_members_is_that_of_their_pairs(m, layout, expect):
+    expect("gap_sums")
+    rng, n = np.random.default_rng(m), 2**14 // m + 3
+    y, x = rng.normal(size=n).round(1), rng.normal(size=(n, m)).round(1)  # with ties
+    error = abs(x - y[:, None]).mean(axis=1)
+    apart = abs(x[:, None] - x[:, :, None]).sum(axis=(1, 2)) / 2
+    x[0, m // 2], y[1], y[2] = np.nan, np.nan, -np.inf
+    error[:3] = np.nan, np.nan, np.inf
+    given = LAYOUTS[layout](x)
+    for family, pairs in [(pc.Ensemble, m * m), (pc.Samples, m * (m - 1))]:
+        np.testing.assert_allclose(pc.crps(y, family(given)), error - apart / pairs, atol=1e-14)
+    np.testing.assert_array_equal(given, x)
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_the_wis_is_twice_the_mean_pinball_loss(layout, expect):
+    expect("gap_sums")
+    rng, levels = np.random.default_rng(0), np.array([0, 0.1, 0.5, 0.6, 0.975])
+    y, x = rng.normal(size=(70, 61)), rng.normal(size=(70, 61, 5))
+    gap = y[..., None] - x
+    expected = 2 * np.maximum(levels * gap, (levels - 1) * gap)
+    x[0, :3, 0], x[0, 1, 4], x[0, 2, 2] = -np.inf, np.inf, np.nan
+    expected[0, :3, 0], expected[0, 1, 4], expected[0, 2, 2] = 0, np.inf, np.nan
+    scores = pc.wis(y, pc.Quantiles(LAYOUTS[layout](x), levels))
+    np.testing.assert_allclose(scores, expected.mean(axis=-1), rtol=1e-13)
+
+
+@pytest.mark.parametrize(("d", "m"), [(1, 9), (4, 25), (12, 40)])
+def test_the_energy_score_is_that_of_the_distances(d, m, expect):
+    expect("distance_sums")
+    rng, n = np.random.default_rng(0), 2**14 // (d * m) + 35
+    y, x, weights = rng.normal(size=(n, d)), rng.normal(size=(n, d, m)), rng.dirichlet(np.ones(m))
+    x[0, 0, 3] = np.nan
+    error = np.array([cdist(own[None], members.T)[0] for own, members in zip(y, x, strict=True)])
+    apart = np.array([cdist(members.T, members.T) for members in x]) / 2
+    fair = error.mean(axis=1) - apart.sum(axis=(1, 2)) / (m * (m - 1))
+    np.testing.assert_allclose(pc.energy_score(y, pc.Samples(x)), fair, atol=1e-13)
+    weighted = error @ weights - apart @ weights @ weights
+    np.testing.assert_allclose(pc.energy_score(y, pc.Ensemble(x, weights)), weighted, atol=1e-13)
+
+
+def test_the_variogram_score_is_that_of_the_pairs(expect):
+    expect("root_gap_moments")
     rng = np.random.default_rng(0)
     y, x = rng.normal(size=(900, 4)), rng.normal(size=(900, 4, 11))
     x[0, 0, 3] = np.nan
+    roots = np.sqrt(abs(x[:, None] - x[:, :, None]))
+    issued = (roots.mean(axis=-1) - np.sqrt(abs(y[:, None] - y[:, :, None]))) ** 2
+    for family, terms in [(pc.Ensemble, issued), (pc.Samples, issued - roots.var(-1, ddof=1) / 11)]:
+        np.testing.assert_allclose(pc.variogram_score(y, family(x)), terms.sum((1, 2)), atol=1e-12)
 
-    def results():
-        return pc.crps(y, family(x)), family(x).quantile(0.3), pc.variogram_score(y, family(x))
 
-    crps, quantile, variogram = results()
-    monkeypatch.delitem(sys.modules, "numba")
-    plain = results()
-    np.testing.assert_array_equal([crps, quantile], plain[:2])
-    np.testing.assert_allclose(variogram, plain[2], rtol=1e-12, atol=1e-13)
+def test_the_normal_cdf_keeps_its_digits_in_the_tail(expect):
+    expect("normal_cdf")
+    z = np.r_[np.random.default_rng(0).uniform(-9, 9, 5000), -7, 7, 0, 1 / 128 - 7, -12]
+    with mpmath.workdps(30):
+        expected = [float(mpmath.ncdf(each)) for each in z]
+    found = pc.Normal(0, 1).cdf(np.r_[z, -np.inf, np.inf, np.nan])
+    np.testing.assert_allclose(found, [*expected, 0, 1, np.nan], rtol=3e-14)
+
+
+def test_threads_change_no_digit(expect):
+    expect("gap_sums")
+    rng = np.random.default_rng(0)
+    y, x = rng.normal(size=(20_001, 3)), rng.normal(size=(20_001, 3, 7))
+
+    def scores(threads):
+        with mock.patch("propercast._core.blocks._limit", threads):
+            forecasts = pc.Samples(x), pc.Normal(x[..., 0], 2), pc.Logistic(x[..., 0], 2)
+            return [*(pc.crps(y, f) for f in forecasts), pc.energy_score(y, forecasts[0])]
+
+    np.testing.assert_equal(scores(1), scores(3))
+
+
+def test_one_far_outcome_changes_no_other_logistic_score():
+    y, scale = np.array([0.0, 0.3, -40.0, -3000.0, 2.0]), np.array([1, 1, 1, 1, 0])
+    near = [abs(z) + 2 * np.log1p(np.exp(-abs(z))) - 1 for z in y[:3]]
+    np.testing.assert_allclose(pc.crps(y[:3], pc.Logistic(0, 1)), near, rtol=1e-15)
+    np.testing.assert_allclose(pc.crps(y, pc.Logistic(0, scale)), [*near, 2999, 2], rtol=1e-15)
+
+
+def test_an_exploded_quantile_leaves_the_other_parts_of_the_wis_exact():
+    parts = pc.wis_parts(np.full(2000, 13.0), pc.Quantiles([8, 10, 1e30], [0.25, 0.5, 0.75]))
+    np.testing.assert_array_equal(parts.overprediction, 0)
+    np.testing.assert_allclose(parts.underprediction, 1, rtol=1e-15)

@@ -57,7 +57,7 @@ def test_the_wheel_holds_the_packages_and_our_results_and_nothing_else(wheel):
 def test_importing_the_package_loads_nothing_heavy():
     code = "import sys, propercast; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert {"torch", "pandas", "matplotlib"} & set(loaded) == set()
+    assert {"torch", "pandas", "matplotlib", "numba", "scipy.special"} & set(loaded) == set()
 
 
 @pytest.mark.install

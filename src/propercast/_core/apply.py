@@ -24,6 +24,7 @@ from propercast._core.arrays import (
 )
 from propercast._core.by_series import BySeries
 from propercast._core.hints import Dim
+from propercast._core.rows import compiled
 
 Formula = Callable[..., Array]
 #: An argument's name, its array, and how many of the array's last axes are core axes.
@@ -39,6 +40,7 @@ class Layout(NamedTuple):
     cost: int = 1  # values per forecast in its largest temporary, if above the inputs'
     rows: int = 0  # forecasts in a block, for a formula whose result depends on that
     short: int = 8  # NumPy is slow along a last axis this short, so blocks store it outermost
+    looped: bool = False  # unless the formula has a compiled loop, which needs no such copy
     observed: bool = False  # the first operand is y, whose shape the others must fit into
     overwrite: bool = False  # the last operand is ours, and may hold the output
 
@@ -130,8 +132,9 @@ def _in_blocks(
     varying = [(x.shape[x.ndim - core :], x.itemsize) for _, x, core in operands if x.ndim > core]
     inputs = sum(math.prod(core) * 8 // size for core, size in varying)
     widest = max(layout.cost, inputs, *tail, *map(math.prod, cores))
-    rows = layout.rows or max(1, blocks.BLOCK // widest)
-    order = "F" if cores and max(core[-1] for core in cores) <= layout.short else None
+    rows = layout.rows or blocks.even(math.prod(shape), max(1, blocks.BLOCK // widest))
+    short = xp is np and cores and max(core[-1] for core in cores) <= layout.short
+    order = "F" if short and not (layout.looped and compiled(math.prod(shape) * widest)) else None
     if xp is np and math.prod(shape) * widest > 2**13:
         blocks.keep_heap()
     if empty is None or math.prod(shape) <= rows:

@@ -15,7 +15,7 @@ import numpy as np
 
 from propercast._core.arrays import whole
 
-BLOCK = 2**17  # input values in a block: with fewer, the threads wait on the interpreter lock
+BLOCK = 2**18  # input values in a block: with fewer, the threads wait on the interpreter lock
 Index = tuple[Any, ...]
 
 _limit: int | None = None
@@ -47,6 +47,11 @@ def threads() -> int:
     return min(cores or 1, 8)
 
 
+def even(total: int, most: int) -> int:
+    """The size of as few blocks as hold ``most`` each, with no small one left over."""
+    return max(1, math.ceil(total / max(1, math.ceil(total / most))))
+
+
 def blocks(shape: tuple[int, ...], rows: int) -> Iterator[Index]:
     """Slices that tile ``shape`` with at most ``rows`` entries each."""
     axis = next(a for a in range(len(shape)) if math.prod(shape[a + 1 :]) <= rows)
@@ -62,7 +67,7 @@ def keep_heap() -> None:
 
     Otherwise it returns a block's temporaries to the system, and page faults double the time.
     """
-    np.empty(2**24, np.uint8)
+    np.empty(2**25 - 2**16, np.uint8)  # just under the most that glibc takes notice of
 
 
 def run(task: Callable[[Index], None], indexes: Iterator[Index], workers: int) -> None:

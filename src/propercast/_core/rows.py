@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from propercast._core.arrays import Array, Namespace, perhaps
+from propercast._core.arrays import Array, Namespace, anywhere, perhaps
+from propercast._core.sorting import sort_across
 
 
 def compiled(work: int) -> Any:
@@ -89,15 +90,7 @@ def sort(xp: Namespace, x: Array, own: bool = False) -> Array:
     if xp is not np:
         return xp.sort(x, axis=-1, stable=False)
     x = x if own else x.copy("K")
-    # NumPy sorts short rows one call at a time. The result is the same either way.
-    if (
-        2 < x.shape[-1] <= 24
-        and (x.ndim == 2 or x.flags.c_contiguous)
-        and (loops := compiled(x.size))
-    ):
-        loops.sort_rows(x.reshape(-1, x.shape[-1]))
-    else:
-        x.sort()
+    x.sort()
     return x
 
 
@@ -128,8 +121,18 @@ def pairs(xp: Namespace, axis: int, *arrays: Array) -> Iterator[list[Array]]:
         yield [x[..., i, *after] for x in arrays for i in (slice(lag, None), slice(None, -lag))]
 
 
+def sizes(xp: Namespace, x: Array) -> Array:
+    """``|x|``, in the place of an array that is the caller's own."""
+    return np.abs(x, out=x) if xp is np else x.abs()
+
+
 def at_least(xp: Namespace, x: Array, bound: float) -> Array:
-    return np.maximum(x, bound) if xp is np else x.clamp(min=bound)
+    if xp is not np:
+        return x.clamp(min=bound)
+    if np.size(x) < 2**10:
+        return np.maximum(x, bound)
+    floor = np.full_like(x, bound, float)  # NumPy compares two arrays three times as fast
+    return np.maximum(x, floor, out=floor)
 
 
 def clamp(xp: Namespace, x: Array, lower: Array, upper: Array) -> Array:
@@ -146,15 +149,38 @@ def pinball_loss(xp: Namespace, gap: Array, level: Array) -> Array:
     return loss + 0.0
 
 
-def pinball_sum(xp: Namespace, gaps: Callable[[], Array], level: Array, weight: Array) -> Array:
+def _gaps(xp: Namespace, y: Array, values: Array, rising: bool) -> Array:
+    gap = y[..., None] - values
+    if rising and xp is np and gap.shape[-1] <= 8 and gap.ndim == 2 and len(gap) >= 2**10:
+        sort_across(gap)
+        return gap
+    return sort(xp, gap, own=True) if rising else gap
+
+
+def gap_sums(
+    xp: Namespace, y: Array, values: Array, signed: Array, absolute: Array, rising: bool
+) -> Array:
+    """Each row's weighted sum of the gaps ``y - values`` and their sizes, sorted if ``rising``."""
+    plain = xp is np and signed.ndim == absolute.ndim == 1 and y.shape == values.shape[:-1]
+    if plain and (loops := compiled(values.size)):
+        table = values.reshape(-1, values.shape[-1])
+        return loops.gap_sums(y.ravel(), table, signed, absolute, rising).reshape(y.shape)
+    gap = _gaps(xp, y, values, rising)
+    tilt = dot(gap, signed)
+    return dot(sizes(xp, gap), absolute) + tilt
+
+
+def pinball_sum(
+    xp: Namespace, y: Array, values: Array, level: Array, weight: Array, rising: bool = False
+) -> Array:
     """Each row's weighted sum of pinball losses, as ``|gap| / 2 + (level - 1/2) gap``.
 
-    That takes the fewest passes over the gaps. ``gaps()`` makes them, so they may be overwritten.
+    That takes the fewest passes over the gaps. With ``rising`` they are sorted first.
     """
-    gap = gaps()
-    tilt = dot(gap, weight * (level - 0.5))
-    total = dot(np.abs(gap, out=gap) if xp is np else gap.abs(), weight / 2) + tilt
-    if perhaps(total != total) and perhaps(xp.isinf(gap)):  # the two terms cancelled
-        losses = pinball_loss(xp, gaps(), level)
+    total = gap_sums(xp, y, values, weight * (level - 0.5), weight / 2, rising)
+    if xp is np and not anywhere(~(total >= 0)):
+        return total
+    if perhaps(total != total) and perhaps(xp.isinf(gap := _gaps(xp, y, values, rising))):
+        losses = pinball_loss(xp, gap, level)  # the two terms cancelled
         return xp.sum(weight * xp.where(weight == 0, finite(xp, losses), losses), axis=-1)
     return at_least(xp, total, 0.0) if xp is np else total

@@ -8,12 +8,24 @@ import numpy as np
 import scipy
 
 from propercast._core.arrays import Array, Namespace, anywhere, perhaps
-from propercast._core.rows import at_least, clamp, detached, dot, largest, like
+from propercast._core.rows import at_least, clamp, compiled, detached, dot, largest, like
+
+FAR = 1e18  # stands in for an infinite z; its square still fits in single precision
 
 
 def special(xp: Namespace) -> Namespace:
     """The module with ``ndtr``, ``gammaln`` and ``xlogy`` for this namespace."""
     return scipy.special if xp is np else xp.special
+
+
+def normal_cdf(xp: Namespace, z: Array) -> Array:
+    loops = xp is np and compiled(4 * z.size)
+    return loops.normal_cdf(z) if loops else special(xp).ndtr(z)
+
+
+def centred_normal_cdf(xp: Namespace, z: Array) -> Array:
+    """``2Φ(z) - 1``."""
+    return 2 * normal_cdf(xp, z) - 1 if xp is np else xp.erf(z * math.sqrt(0.5))
 
 
 def on_numpy(xp: Namespace, function: Callable[..., Array], *arrays: Array) -> Array:
@@ -48,6 +60,20 @@ def log_sum_exp(xp: Namespace, x: Array) -> Array:
     total = xp.sum(xp.exp(x - top[..., None]), axis=-1)
     # The logarithm of 0 would spoil the gradient even where it is not used.
     return xp.where(total == 0, -xp.inf, top + xp.log(xp.where(total == 0, 1.0, total)))
+
+
+def smooth_abs(xp: Namespace, x: Array, width: Array) -> Array:
+    """``width log(2 cosh(x / width))``, which is ``|x|`` for a width of 0."""
+    if xp is np:  # the plain form takes fewer passes, unless it overflows
+        value = np.asarray(x / width)
+        np.log(np.cosh(value, out=value), out=value)
+        if value.max(initial=0) < np.inf:
+            value += math.log(2)
+            value *= width
+            return value
+    x, none = abs(x), width == 0
+    z = xp.where(none, FAR, x / xp.where(none, 1.0, width)) if perhaps(none) else x / width
+    return x + width * xp.log1p(xp.exp(-2 * z))
 
 
 def stirling_error(xp: Namespace, x: Array) -> Array:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 import propercast as pc
+from propercast._core.rows import at_least
 from propercast.evaluation.parts import gives_level, quantile_column
 from propercast.evaluation.scaling import Scaling
 from propercast.forecasts.quantiles import falls
@@ -62,7 +63,7 @@ def _measures(part: Part, rows: slice) -> dict[str, np.ndarray]:
     y = part.observed[rows]
     if part.kind == "point":
         error = part.columns[0][rows] - y
-        over = np.maximum(error, 0)
+        over = at_least(np, error, 0)
         parts = dict(zip(PARTS, [over, over - error, np.zeros_like(over)], strict=True))
         return {"crps": abs(error), "rmse": error**2, "bias": error, **parts}
     forecast = part.forecast(rows)

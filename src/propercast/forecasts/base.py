@@ -64,7 +64,7 @@ class Forecast(ABC):
     xp: Namespace = None
 
     _like: Array = None  # inside a formula, an array with the floating type and the device
-    _cost: int = 1  # values for each forecast in a formula's largest temporary
+    _cost: int = 1  # values a forecast in the largest temporary, or as much work: it shrinks blocks
     _divisible: bool = True  # whether it can be cut into blocks
 
     __iter__ = None  # NumPy would otherwise try to unpack a forecast through __getitem__

@@ -24,16 +24,19 @@ class Gamma(Forecast):
     0.499
     """
 
+    _cost = 16
+
     def __init__(self, shape: ArrayLike, scale: ArrayLike) -> None:
         self.alpha = positive("shape", shape)
         self.scale = positive("scale", scale)
 
     def crps(self, y: Array) -> Result:
         """``y (2F_α(y) - 1) - αθ (2F_α+1(y) - 1) - θ / B(1/2, α)``."""
-        alpha, theta = self.alpha, self.scale
-        F, F_next = self._cdf_for(alpha, y), self._cdf_for(alpha + 1, y)
-        half_mean_difference = theta * self.xp.exp(log_half_step(self.xp, alpha)) / ROOT_PI
-        return y * (2 * F - 1) - alpha * theta * (2 * F_next - 1) - half_mean_difference
+        xp, alpha, theta = self.xp, self.alpha, self.scale
+        F_next = self._cdf_for(alpha + 1, y)
+        step = xp.exp(log_poisson(xp, alpha, at_least(xp, y, 0) / theta))  # F_α - F_α+1
+        half_mean_difference = theta * xp.exp(log_half_step(xp, alpha)) / ROOT_PI
+        return (y - alpha * theta) * (2 * F_next - 1) + 2 * y * step - half_mean_difference
 
     def cdf(self, x: Array) -> Result:
         return self._cdf_for(self.alpha, x)

@@ -8,9 +8,8 @@ import numpy as np
 from propercast._core.arrays import Array, as_array, non_negative, perhaps
 from propercast._core.hints import ArrayLike, Result
 from propercast._core.rows import finite
+from propercast._core.special import FAR
 from propercast.forecasts.base import Forecast
-
-FAR = 1e18  # stands in for an infinite z; its square still fits in single precision
 
 
 class LocationScale(Forecast):

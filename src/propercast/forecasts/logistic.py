@@ -2,7 +2,7 @@
 
 from propercast._core.arrays import Array
 from propercast._core.hints import Result
-from propercast._core.special import special
+from propercast._core.special import smooth_abs, special
 from propercast.forecasts.location_scale import LocationScale
 
 
@@ -15,9 +15,8 @@ class Logistic(LocationScale):
     """
 
     def crps(self, y: Array) -> Result:
-        """``σ (z - 2 log F(z) - 1)``, which is the same at z and -z."""
-        xp, gap = self.xp, abs(y - self.loc)
-        return gap + self.scale * (2 * xp.log1p(xp.exp(-self._standardise(gap))) - 1)
+        """``σ (z - 2 log F(z) - 1)``, which is ``2σ log(2 cosh(z/2)) - σ``."""
+        return smooth_abs(self.xp, y - self.loc, 2 * self.scale) - self.scale
 
     def _standard_log_cdf(self, z: Array) -> Array:
         return -self.xp.logaddexp(self.xp.zeros_like(z), -z)

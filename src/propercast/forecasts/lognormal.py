@@ -1,11 +1,12 @@
 """Lognormal forecasts."""
 
 import math
+from functools import partial
 from typing import Self
 
 from propercast._core.arrays import Array, as_array, perhaps, positive
 from propercast._core.hints import ArrayLike, Result
-from propercast._core.special import special
+from propercast._core.special import normal_cdf, special
 from propercast.forecasts.base import Forecast
 
 
@@ -17,13 +18,15 @@ class LogNormal(Forecast):
     0.1208
     """
 
+    _cost = 8
+
     def __init__(self, loc: ArrayLike, scale: ArrayLike) -> None:
         self.loc = as_array("loc", loc)
         self.scale = positive("scale", scale)
 
     def crps(self, y: Array) -> Result:
         """``y (2Φ(z) - 1) - 2 e^(μ + σ²/2) (Φ(z - σ) - Φ(-σ/√2))``."""
-        Phi, z, sigma = special(self.xp).ndtr, self._standardise(y), self.scale
+        Phi, z, sigma = partial(normal_cdf, self.xp), self._standardise(y), self.scale
         return y * (2 * Phi(z) - 1) - 2 * self.mean() * (
             Phi(z - sigma) - Phi(-sigma / math.sqrt(2))
         )
@@ -37,7 +40,7 @@ class LogNormal(Forecast):
         return z + xp.where(x <= 0, -xp.inf, xp.zeros_like(x))
 
     def cdf(self, x: Array) -> Result:
-        return special(self.xp).ndtr(self._standardise(x))
+        return normal_cdf(self.xp, self._standardise(x))
 
     def quantile(self, level: Array) -> Result:
         return self.xp.exp(self.loc + self.scale * special(self.xp).ndtri(level))
@@ -52,7 +55,7 @@ class LogNormal(Forecast):
         return self.xp.exp(self.loc + self.scale**2 / 2)
 
     def expected_deficit(self, x: Array) -> Result:
-        Phi, z = special(self.xp).ndtr, self._standardise(x)
+        Phi, z = partial(normal_cdf, self.xp), self._standardise(x)
         return x * Phi(z) - self.mean() * Phi(z - self.scale)
 
     def _stretched(self, factor: float) -> Self:

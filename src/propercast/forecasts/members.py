@@ -35,9 +35,7 @@ class Members(Forecast):
         if weights is None:
             share, level = map(self._constant, _equal_steps(values.shape[-1], self._fair))
             # The gaps rise as the members fall. Sorting them saves a copy.
-            return 2 * pinball_sum(
-                xp, lambda: sort(xp, y[..., None] - values, own=True), 1 - level, share
-            )
+            return pinball_sum(xp, y, values, 1 - level, 2 * share, rising=True)
         values, weights = self._in_order()
         share = self._shares(weights)
         if self._fair:  # the i-th of m draws has the level (i - 1) / (m - 1)
@@ -45,7 +43,7 @@ class Members(Forecast):
             level = (rank - 1) / (rank[..., -1:] - 1)
         else:  # and the i-th of m members (i - 1/2) / m
             level = xp.cumulative_sum(share, axis=-1) - share / 2
-        return 2 * pinball_sum(xp, lambda: y[..., None] - values, level, share)
+        return 2 * pinball_sum(xp, y, values, level, share)
 
     def threshold_crps(self, y: Array, lower: Array, upper: Array) -> Result:
         values = clamp(self.xp, self.values, lower[..., None], upper[..., None])

@@ -6,7 +6,7 @@ import numpy as np
 
 from propercast._core.arrays import Array
 from propercast._core.hints import Result
-from propercast._core.special import special
+from propercast._core.special import centred_normal_cdf, normal_cdf, special
 from propercast.forecasts.location_scale import LocationScale
 
 ROOT_PI = math.sqrt(math.pi)
@@ -22,16 +22,17 @@ class Normal(LocationScale):
     0.2337
     """
 
+    _cost = 8
+
     def crps(self, y: Array) -> Result:
         """``σ (z (2Φ(z) - 1) + 2φ(z) - 1/√π)``, with ``y - μ`` for ``σ z`` so that σ may be 0."""
         gap, sigma = y - self.loc, self.scale
         z = self._standardise(gap)
-        twice_Phi_less_1 = special(self.xp).erf(z * math.sqrt(0.5))
         twice_phi = math.sqrt(2 / math.pi) * self.xp.exp(-0.5 * z * z)
-        return gap * twice_Phi_less_1 + sigma * (twice_phi - 1 / ROOT_PI)
+        return gap * centred_normal_cdf(self.xp, z) + sigma * (twice_phi - 1 / ROOT_PI)
 
     def _standard_cdf(self, z: Array) -> Array:
-        return special(self.xp).ndtr(z)
+        return normal_cdf(self.xp, z)
 
     def _standard_log_cdf(self, z: Array) -> Array:
         return special(self.xp).log_ndtr(z)

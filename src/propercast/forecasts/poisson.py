@@ -17,6 +17,8 @@ class Poisson(Counts):
     0.3881
     """
 
+    _cost = 16
+
     def __init__(self, mean: ArrayLike) -> None:
         self.rate = checked("mean", mean, lambda v: (v < 0) | (v == np.inf), "be finite, from 0 up")
 

@@ -24,6 +24,8 @@ class StudentT(LocationScale):
     0.496
     """
 
+    _cost = 16
+
     def __init__(self, df: ArrayLike, loc: ArrayLike, scale: ArrayLike) -> None:
         self.df = positive("df", df)
         super().__init__(loc, scale)

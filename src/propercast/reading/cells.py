@@ -152,15 +152,16 @@ def dates(
         if pa.types.is_timestamp(column.type) or pa.types.is_date(column.type):
             zone = getattr(column.type, "tz", None)
             zones[name] = set() if zone in ("UTC", "+00:00") else {"offset" if zone else "none"}
-            result[name] = column.cast(DATE, safe=False).to_numpy(zero_copy_only=False)
+            result[name] = column.to_numpy(zero_copy_only=False).astype("M8[us]", copy=False)
             continue
         column = coded(column)
+        labels = column.dictionary
         try:
-            read = _iso(tuple(column.dictionary.to_pylist()))
+            read = _iso(labels) if len(labels) > 99 else _known(tuple(labels.to_pylist()))
             result[name] = read.take(_codes(column))
             zones[name] = set() if np.isnat(read).all() else {"none"}
         except pa.ArrowInvalid:
-            texts[name] = _filled(column.dictionary).to_pandas().dropna().astype(object), column
+            texts[name] = _filled(labels).to_pandas().dropna().astype(object), column
     dayfirst = bool(texts) and _day_first([text for text, _ in texts.values()], order)
     for name, (text, column) in texts.items():
         if text.str.fullmatch(r"-?\d+([.,]\d+)?").all() and not text.str.fullmatch(_COMPACT).all():
@@ -174,9 +175,13 @@ def dates(
     return result
 
 
-@lru_cache(2**8)  # the files of a round share their dates
-def _iso(labels: tuple[str, ...]) -> np.ndarray:
-    return _filled(pa.array(labels, pa.string())).cast(DATE).to_numpy(zero_copy_only=False)
+def _iso(labels: pa.Array) -> np.ndarray:
+    return _filled(labels).cast(DATE).to_numpy(zero_copy_only=False)
+
+
+@lru_cache(2**10)  # the files of a hub's round share their few dates
+def _known(labels: tuple[str, ...]) -> np.ndarray:
+    return _iso(pa.array(labels, pa.string()))
 
 
 def _day_first(texts: Sequence[pd.Series], order: str | None) -> bool:

@@ -17,6 +17,8 @@ def number(arrays: Sequence[np.ndarray], length: int) -> np.ndarray:
     fresh[:1] = True
     for array in arrays:
         fresh[1:] |= array[1:] != array[:-1]
+    if fresh.all() and _differ([array[:99] for array in arrays]) and _differ(arrays):
+        return np.arange(length)
     if 4 * np.count_nonzero(fresh) > length:
         return _combine(arrays, length)
     # A long table repeats its keys, so only the first row of each run is looked at.
@@ -32,6 +34,16 @@ def _comparable(column: pd.Series) -> np.ndarray:
     return values.view(np.int64) if values.dtype.kind == "M" else values
 
 
+def _differ(arrays: Sequence[np.ndarray]) -> bool:
+    """True only if no two rows are alike, as in a wide table. Sorting their hashes is quick."""
+    hashes = np.zeros(len(arrays[0]) if arrays else 2, np.int64)
+    for array in arrays:
+        hashes *= 0x2545F4914F6CDD1D
+        hashes += array if array.dtype.kind == "i" else pd.factorize(array, size_hint=2**10)[0]
+    hashes.sort()
+    return bool((hashes[1:] != hashes[:-1]).all())
+
+
 def _combine(arrays: Sequence[np.ndarray], length: int) -> np.ndarray:
     ids, count = np.zeros(length, np.int64), 1
     for array in arrays:
@@ -43,9 +55,6 @@ def _combine(arrays: Sequence[np.ndarray], length: int) -> np.ndarray:
         ids *= size
         ids += codes
         count *= size
-    # The rows of a wide table all differ, and sorting shows that much sooner than hashing.
-    if np.diff(ids[:99]).all() and np.diff(np.sort(ids)).all():
-        return np.arange(len(ids))
     return pd.factorize(ids, size_hint=2**10)[0]
 
 

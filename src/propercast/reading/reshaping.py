@@ -95,7 +95,7 @@ def _wide(plan: Plan, frame: pd.DataFrame, reading: Reading) -> Batch:
 def _filled(piece: Piece, rows: pd.DataFrame, reading: Reading) -> Iterator[Piece]:
     """Split forecasts by which of their cells are filled."""
     form, width = piece.form, len(piece.columns) - bool(piece.form.shortfall)
-    if not any(np.isnan(column.sum()) for column in piece.columns[:width]):
+    if not any(np.isnan(column.min()) for column in piece.columns[:width]):
         yield piece
         return
     columns = np.array(piece.columns)

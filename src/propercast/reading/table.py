@@ -64,7 +64,7 @@ class Part:
 
     def blocks(self) -> Iterator[slice]:
         """Runs of rows that take a few megabytes each."""
-        step = 1 + 2**19 // (len(self.columns) + 16)
+        step = 1 + 2**18 // (len(self.columns) + 2)
         return (slice(start, start + step) for start in range(0, len(self), step))
 
 

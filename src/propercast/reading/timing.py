@@ -62,20 +62,21 @@ def horizons(time: np.ndarray, origin: np.ndarray, series: np.ndarray) -> np.nda
         if not undated.all():
             result[~undated] = horizons(time[~undated], origin[~undated], series[~undated])
         return result
-    (at, times), (made, origins) = (
-        pd.factorize(each, sort=True, size_hint=2**10) for each in (time, origin)
-    )
-    dated, days = time.dtype.kind == "M", np.union1d(times, origins)
+    at, times = pd.factorize(time, sort=True, size_hint=2**10)
+    dated = time.dtype.kind == "M"
     weekdays = pd.DatetimeIndex(times).round("D").day_of_week.nunique() if dated else 7
     daily = np.diff(times.astype(float)).min(initial=np.inf) < 1.1 * DAY
     if daily and weekdays < 7:  # only working days count
-        times, origins, dated = days.searchsorted(times), days.searchsorted(origins), False
-    times, origins = times.astype(float), origins.astype(float)
+        days, dated = np.union1d(times, pd.unique(origin)), False
+        times, time, origin = map(days.searchsorted, (times, time, origin))
+    lead = (time - origin).astype(float)
 
-    pairs = np.sort(series << 32 | at)  # each series' dates, in order
-    owner, gaps = pairs >> 32, np.diff(times[pairs & 2**32 - 1])
+    at |= series << 32
+    at.sort()  # each series' dates, in order
+    owner = at >> 32
+    at &= 2**32 - 1
+    gaps = np.diff(times.astype(float).take(at))
     gaps[(owner[1:] != owner[:-1]) | (gaps <= 0)] = np.inf
-    lead = times[at] - origins[made]
     step, least = np.full((2, series.max() + 1), np.inf)
     np.minimum.at(step, owner[1:], gaps)
     np.minimum.at(least, series, lead)
@@ -85,7 +86,9 @@ def horizons(time: np.ndarray, origin: np.ndarray, series: np.ndarray) -> np.nda
         monthly = (step >= 28 * DAY) & (weekdays > 1)
         step = np.where(monthly, np.round(step / MONTH) * MONTH, step)
     first = np.maximum(np.ceil(least / step - 0.15), np.where(least > 0, 1, -np.inf))
-    return np.round((lead - least[series]) / step[series]) + first[series]
+    lead -= least.take(series)
+    lead /= step.take(series)
+    return np.rint(lead, out=lead) + first.take(series)
 
 
 def count_forward(rows: pd.DataFrame, calendar: pd.Series) -> np.ndarray | None:

@@ -18,7 +18,7 @@ from propercast._core.arrays import (
     same_labels,
 )
 from propercast._core.hints import ArrayLike, Dim, Result
-from propercast._core.rows import all_pairs, compiled, dot, finite, like, pairs
+from propercast._core.rows import all_pairs, compiled, dot, finite, like, pairs, sizes
 from propercast.forecasts import Ensemble, Samples
 from propercast.forecasts.adapters import as_kind
 from propercast.forecasts.members import present
@@ -27,7 +27,7 @@ FEW = 32  # up to this many members, work runs across forecasts rather than alon
 
 
 def _jointly(
-    formula: Formula, y: Array, forecast: Samples | Ensemble, dim: Dim, short: int
+    formula: Formula, y: Array, forecast: Samples | Ensemble, dim: Dim, looped: bool
 ) -> Array:
     """Apply a formula to ``y`` of shape (..., d), values (..., d, m) and weights (..., m)."""
     members = as_kind(forecast, Samples, Ensemble)
@@ -57,7 +57,7 @@ def _jointly(
             weights = weights[..., 0, :]
         operands.append(("weights", weights, 1))
     on_block = partial(_with_shares, formula, members._fair, members.skipna)
-    return apply(on_block, operands, Layout(short=short, observed=True))
+    return apply(on_block, operands, Layout(short=FEW, looped=looped, observed=True))
 
 
 def _with_shares(
@@ -136,12 +136,21 @@ def _across(share: Array) -> Array:
     return share if share.ndim == 1 else share[..., None, :]
 
 
-def _energy(xp: Namespace, y: Array, values: Array, share: Array, m: Array) -> Array:
-    large = values.shape[-2] >= 4 and values.shape[-1] > FEW
-    apart = _apart_by_products(xp, values, share) if large else None
+def _distances(xp: Namespace, y: Array, values: Array, share: Array) -> tuple[Array, Array]:
+    """The members' mean distance to ``y``, and half their mean distance to each other."""
+    d, m = values.shape[-2:]
+    plain = xp is np and share.ndim == 1 and y.shape == values.shape[:-1]
+    if plain and d * m <= 2**10 and (loops := compiled(values.size)):
+        sums = loops.distance_sums(y.reshape(-1, d), values.reshape(-1, d, m), share)
+        return tuple(sums.reshape(2, *y.shape[:-1]))
+    apart = _apart_by_products(xp, values, share) if d >= 4 and m > FEW else None
     if apart is None:
         apart = sum(dot(_length(xp, a - b), u * v) for a, b, u, v in pairs(xp, -1, values, share))
-    error = dot(_length(xp, values - y[..., None]), share)
+    return dot(_length(xp, values - y[..., None]), share), apart
+
+
+def _energy(xp: Namespace, y: Array, values: Array, share: Array, m: Array) -> Array:
+    error, apart = _distances(xp, y, values, share)
     return error - apart * (1 if m is None else m / (m - 1))
 
 
@@ -156,7 +165,7 @@ def energy_score(y: ArrayLike, forecast: Samples | Ensemble, *, dim: Dim = None)
     >>> print(pc.energy_score([0, 0], pc.Ensemble([[3], [4]])))
     5.0
     """
-    return _jointly(_energy, y, forecast, dim, FEW)
+    return _jointly(_energy, y, forecast, dim, looped=True)
 
 
 def _gap_moments(
@@ -173,7 +182,7 @@ def _gap_moments(
         yield _power(xp, abs(y[..., first] - y[..., second]), p), mean, square
         return
     for a, b, first, second in pairs(xp, -2, values, y[..., None]):
-        gaps = _power(xp, abs(a - b), p)
+        gaps = _power(xp, sizes(xp, a - b), p)
         square = dot(gaps * gaps, _across(share)) if squares else None
         yield _power(xp, abs(first - second)[..., 0], p), dot(gaps, _across(share)), square
 
@@ -204,5 +213,4 @@ def variogram_score(
         raise ValueError(f"p must be a positive number, not {p}")
     if core_last("y", as_array("y", y), dim).shape[-1] < 2:
         raise ValueError("y needs at least 2 quantities on its last axis to form a pair")
-    short = 0 if p == 0.5 and compiled(2**20) else FEW  # the compiled loop runs along the members
-    return _jointly(partial(_variogram, p), y, forecast, dim, short)
+    return _jointly(partial(_variogram, p), y, forecast, dim, looped=p == 0.5)

@@ -18,7 +18,7 @@ from propercast._core.arrays import (
     same_labels,
 )
 from propercast._core.hints import ArrayLike, Result
-from propercast._core.rows import dot, finite, pinball_loss, pinball_sum
+from propercast._core.rows import at_least, dot, finite, pinball_loss, pinball_sum
 from propercast.forecasts import Quantiles
 from propercast.forecasts.adapters import as_kind
 from propercast.scores.distribution import PARTS, SCORE, ScoreParts
@@ -88,9 +88,9 @@ def wis(y: ArrayLike, quantiles: Quantiles) -> Result:
     def formula(forecast: Quantiles, y: Array) -> Array:
         xp, values, levels = forecast.xp, forecast.values, forecast.levels
         share = xp.full_like(levels, 2 / len(levels))
-        return pinball_sum(xp, lambda: y[..., None] - values, levels, share)
+        return pinball_sum(xp, y, values, levels, share)
 
-    return as_kind(quantiles, Quantiles)._evaluate(formula, SCORE, y=y)
+    return as_kind(quantiles, Quantiles)._evaluate(formula, SCORE._replace(looped=True), y=y)
 
 
 def wis_parts(y: ArrayLike, quantiles: Quantiles) -> ScoreParts:
@@ -111,17 +111,17 @@ def wis_parts(y: ArrayLike, quantiles: Quantiles) -> ScoreParts:
 
     def formula(forecast: Quantiles, y: Array) -> tuple[Array, ...]:
         xp, levels, slope = forecast.xp, forecast.levels, forecast._constant(slopes)
-
-        def total(gap: Array, weight: Array) -> Array:
-            gap = xp.where(weight == 0, finite(xp, gap), gap) if endless else gap
-            return dot(gap, 2 / len(levels) * weight)
-
+        weights = [2 / len(levels) * w for w in (slope, 1 - levels + slope, levels - slope)]
         gap = y[..., None] - forecast.values
-        endless = anywhere(xp.isinf(gap))
+        width, short = dot(gap, weights[0]), at_least(xp, gap, 0)
+        gap = np.subtract(short, gap, out=gap) if xp is np else short - gap  # now the excess
+        over, under = dot(gap, weights[1]), dot(short, weights[2])
+        if not anywhere(xp.isnan(width + over + under)):
+            return width, over, under
+        gap = y[..., None] - forecast.values
         # y cancels in each pair, so an infinite one can be left out of the width.
-        width = total(finite(xp, y)[..., None] - forecast.values if endless else gap, slope)
-        short = gap.clip(0, None)
-        excess = (-gap).clip(0, None) if endless else short - gap
-        return width, total(excess, 1 - levels + slope), total(short, levels - slope)
+        gaps = finite(xp, y)[..., None] - forecast.values, (-gap).clip(0, None), gap.clip(0, None)
+        each = zip(gaps, weights, strict=True)
+        return tuple(dot(xp.where(w == 0, finite(xp, g), g), w) for g, w in each)
 
     return ScoreParts(*quantiles._evaluate(formula, PARTS, y=y))
