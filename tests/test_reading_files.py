@@ -24,9 +24,13 @@ TRUTH = "date,location,observed\n2024-01-02,01,4.5\n2024-01-02,1,99\n2024-01-31,
 CLEAN = {"01": [4.5, 1.5, 3.5], "NA": [11, 10.125, 12]}
 
 
-@pytest.fixture
-def run(tmp_path, monkeypatch):
+@pytest.fixture(params=["at once", "in blocks, on threads"])
+def run(tmp_path, monkeypatch, request):
     monkeypatch.chdir(tmp_path)
+    if request.param != "at once":
+        monkeypatch.setattr(formats, "BLOCK", 100)
+        monkeypatch.setattr(formats, "LARGE", 0)
+        monkeypatch.setenv("PROPERCAST_THREADS", "2")
 
     def run(forecasts=FORECASTS, truth=TRUTH, **options):
         for name, text in {"f[1].csv": forecasts, "truth.csv": truth}.items():

@@ -27,9 +27,18 @@ _COMPACT = r"(?:19|20)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])"
 
 def whole(column: pa.Array | pa.ChunkedArray) -> pa.Array:
     """A column in one piece."""
-    if isinstance(column, pa.ChunkedArray):
-        return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
-    return column
+    if not isinstance(column, pa.ChunkedArray):
+        return column
+    if len(column) > 2**21:  # Arrow would keep what it has freed, where NumPy cannot use it
+        pa.default_memory_pool().release_unused()
+    if column.num_chunks > 1 and is_coded(column) and len(column):
+        return pa.array(key(column.chunks))  # whose codes are as narrow as they can be
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+
+
+def is_coded(column: pa.Array | pa.ChunkedArray) -> bool:
+    text = pa.types.is_dictionary(column.type) and column.type.value_type == pa.string()
+    return text and not column.null_count
 
 
 def written(cells: Iterable[str]) -> str:
@@ -58,7 +67,7 @@ def holds(column: pa.Array) -> str:
 
 def coded(column: pa.Array) -> pa.Array:
     """A column as codes and their text. A missing key is empty."""
-    if column.type == KEY and not column.null_count:
+    if is_coded(column):
         return column
     column = column if pa.types.is_dictionary(column.type) else column.dictionary_encode()
     labels = [column.dictionary.cast(pa.string()).fill_null(""), pa.array([""])]

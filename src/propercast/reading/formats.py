@@ -8,6 +8,7 @@ import zipfile
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -16,11 +17,13 @@ import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet
 
+from propercast._core.blocks import threads
 from propercast.reading import cells
 from propercast.reading.files import One
 
 MOST_IN_A_FILE = 4 * 10**9
 MOST_IN_ALL = 16 * 10**9
+BLOCK, LARGE = 2**23, 2**25  # bytes of text that are parsed at once, and that are worth threads
 PARQUET, ARROW = (".parquet", ".pq"), (".arrow", ".feather")
 
 
@@ -80,7 +83,8 @@ def open_sheet(data: One, encoding: str) -> Sheet:
     if suffix == ".xlsx":
         text = _workbook(data)
         return _text(lambda: pa.BufferReader(text), "utf-8")
-    return _text(lambda: pa.input_stream(data, "gzip" if suffix == ".gz" else None), encoding)
+    stream = partial(pa.input_stream, data, "gzip" if suffix == ".gz" else None)
+    return _text(stream, encoding, data.stat().st_size > LARGE and threads() > 1)
 
 
 def _workbook(path: Path) -> bytes:
@@ -132,7 +136,8 @@ def _from_pandas(column: pd.Series | pd.Index) -> pa.Array:
         return pa.array(column.astype(str).where(column.notna()), from_pandas=True)
 
 
-def _text(stream: Callable[[], pa.NativeFile], encoding: str) -> Sheet:
+def _text(stream: Callable[[], pa.NativeFile], encoding: str, shared: bool = False) -> Sheet:
+    """Delimited text. Only a large file gains from being ``shared`` among threads."""
     with stream() as file:
         start = file.read(2**12)
         start += file.read(2**20) if start.count(b"\n") < 40 else b""
@@ -155,42 +160,45 @@ def _text(stream: Callable[[], pa.NativeFile], encoding: str) -> Sheet:
     holds = [cells.written(column) for column in zip(*body, strict=True)] or ["text"] * len(header)
     mark = "," if delimiter == ";" else "."
 
-    def load(numbers: Sequence[bool], sort: pa.DataType = cells.NUMBER) -> list[pa.Array]:
+    def parse(numbers: Sequence[bool], plain: bool) -> list[pa.ChunkedArray]:
+        """``plain`` is quick, but any oddly written number or row makes it fail."""
+        sort = cells.NUMBER if plain else pa.string()
         types = {str(at): sort if number else cells.KEY for at, number in enumerate(numbers)}
-        options = (
-            pyarrow.csv.ReadOptions(
-                encoding=encoding,
-                use_threads=False,
-                block_size=2**23,
-                skip_rows=skip,
-                column_names=list(types),
-            ),
-            pyarrow.csv.ParseOptions(
-                delimiter=delimiter,
-                newlines_in_values=True,
-                invalid_row_handler=lambda row: "error" if row.text.strip(" \t,;") else "skip",
-            ),
-            pyarrow.csv.ConvertOptions(
-                column_types=types, decimal_point=mark, check_utf8=sort != cells.NUMBER
-            ),
+        reading = pyarrow.csv.ReadOptions(
+            encoding=encoding,
+            use_threads=plain and shared,
+            block_size=BLOCK,
+            skip_rows=skip,
+            column_names=list(types),
         )
+        parsing = pyarrow.csv.ParseOptions(
+            delimiter=delimiter,
+            newlines_in_values=True,
+            invalid_row_handler=None if reading.use_threads else _skip_if_blank,
+        )
+        converting = pyarrow.csv.ConvertOptions(
+            column_types=types, decimal_point=mark, check_utf8=not plain
+        )
+        with stream() as file:
+            return pyarrow.csv.read_csv(file, reading, parsing, converting).columns
+
+    def load(numbers: Sequence[bool]) -> list[pa.Array]:
         try:
-            with stream() as file:
-                columns = pyarrow.csv.read_csv(file, *options).columns
-        except pa.ArrowInvalid as error:
-            if "UTF8" in str(error):
-                raise UnicodeError from None
-            if sort != cells.NUMBER:
-                raise
-            return load(numbers, pa.string())  # some number is not plainly written
-        columns = [cells.whole(columns.pop(0)) for _ in types]
+            columns = parse(numbers, plain=True)
+        except pa.ArrowInvalid:
+            columns = parse(numbers, plain=False)
         # Decoding each distinct key checks its UTF-8, sooner than Arrow checks every cell.
-        labels = (cell for c in columns if c.type == cells.KEY for cell in c.dictionary.to_pylist())
-        if any("\n" in cell and cell.count(delimiter) >= len(header) - 1 for cell in labels):
-            raise ValueError("a quotation mark is never closed, and hides whole rows")
-        return columns
+        for chunk in (chunk for c in columns if c.type == cells.KEY for chunk in c.chunks):
+            for cell in chunk.dictionary.to_pylist():
+                if "\n" in cell and cell.count(delimiter) >= len(header) - 1:
+                    raise ValueError("a quotation mark is never closed, and hides whole rows")
+        return [cells.whole(columns.pop(0)) for _ in numbers]
 
     return Sheet(tuple(header), tuple(holds), load, top + 1 == len(rows) and len(lines) < 40, mark)
+
+
+def _skip_if_blank(row: pyarrow.csv.InvalidRow) -> str:
+    return "error" if row.text.strip(" \t,;") else "skip"
 
 
 def _alike(lines: list[str], delimiter: str) -> int:

@@ -27,6 +27,10 @@ from propercast.reading.roles import ROLES, Header, Plan, tidy
 Columns = dict[str, np.ndarray | pa.Array]  # numbers and dates in NumPy, and coded text
 AHEAD = 2**27  # bytes of files that may be parsed before their turn
 PATIENCE = 1  # seconds before progress is shown
+_ENCODING = (
+    "not UTF-8 text, or not in the encoding given; save it as CSV UTF-8, or name its encoding, as "
+    "in --encoding cp1252"
+)
 _BROKEN = (OSError, EOFError, KeyError, ParseError, csv.Error, zipfile.BadZipFile, zlib.error)
 
 
@@ -48,13 +52,9 @@ def naming(source: str) -> Iterator[None]:
         yield
     except MemoryError:
         raise
-    except UnicodeError:
-        raise ValueError(
-            f"{source}: not UTF-8 text, or not in the encoding given; save it as CSV UTF-8, or "
-            "name its encoding, as in --encoding cp1252"
-        ) from None
     except (ValueError, pa.ArrowException, *_BROKEN) as error:
-        raise ValueError(f"{source}: {error}") from None
+        undecoded = isinstance(error, UnicodeError) or "invalid UTF8" in str(error)
+        raise ValueError(f"{source}: {_ENCODING if undecoded else error}") from None
 
 
 def require_room(sources: Sequence[Source]) -> dict[str, int]:
@@ -204,7 +204,7 @@ def _columns(job: Job, reading: Reading) -> Columns:
     for name in columns.keys() - {*wanted, "TIME", "ORIGIN", "AS_OF"}:
         if name not in ROLES and columns[name].type == cells.NUMBER:
             columns[name] = columns[name].to_numpy(zero_copy_only=False)
-        elif columns[name].type != cells.KEY or columns[name].null_count:
+        elif not cells.is_coded(columns[name]):
             with naming(f"column {reading.name(name)!r}"):
                 columns[name] = cells.coded(columns[name])
     return columns
