@@ -6,35 +6,40 @@ Run it with the path of a clone of https://github.com/cdcepi/FluSight-forecast-h
 
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
 import pyarrow.csv
 import pyarrow.parquet
-from timing import command, least, save
+from timing import command, in_turn, least, save
 
 TRUTH = "target-data/target-hospital-admissions.csv"
 
 
-def rows_in(path: Path) -> int:
+def table_in(path: Path) -> pyarrow.Table:
     if path.suffix == ".parquet":
-        return len(pyarrow.parquet.read_table(path, use_threads=False))
-    return len(pyarrow.csv.read_csv(path, pyarrow.csv.ReadOptions(use_threads=False)))
+        return pyarrow.parquet.read_table(path, use_threads=False)
+    return pyarrow.csv.read_csv(path, pyarrow.csv.ReadOptions(use_threads=False))
 
 
 def main(hub: Path) -> None:
     files = [path for path in hub.glob("model-output/*/*") if path.suffix in (".csv", ".parquet")]
 
-    def read() -> int:
+    def read(keep) -> list:
         with ThreadPoolExecutor(2) as pool:
-            return sum(pool.map(rows_in, files))
+            return list(pool.map(lambda path: keep(table_in(path)), files))
 
-    size = {"files": len(files), "rows": read(), "mb": sum(f.stat().st_size for f in files) / 1e6}
-    results = [{"case": "Arrow"} | size | least(read, 2)]
-    for name in ("score", "compare"):
-        options = ["--truth", TRUTH, "--where", "target=wk inc flu hosp"]
-        runs = [command(["-m", "propercast", name, ".", *options], hub) for _ in range(2)]
-        results.append({"case": name} | size | min(runs, key=lambda each: each["seconds"]))
+    rows, megabytes = sum(read(len)), sum(file.stat().st_size for file in files) / 1e6
+    options = [".", "--truth", TRUTH, "--where", "target=wk inc flu hosp"]
+    measures = {
+        "Arrow": partial(least, partial(read, lambda table: table), 2),
+        "Arrow, keeping nothing": partial(least, partial(read, len), 1),
+        "score": partial(command, ["-m", "propercast", "score", *options], hub),
+        "compare": partial(command, ["-m", "propercast", "compare", *options], hub),
+    }
+    size = {"files": len(files), "rows": rows, "mb": megabytes}
+    results = [{"case": name} | size | each for name, each in in_turn(measures, 4).items()]
     print(pd.DataFrame(results).round(2).to_string(index=False))
     save("speed_hub.csv", results)
 

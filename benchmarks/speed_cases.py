@@ -155,7 +155,7 @@ MOST = {f"CRPS, {name}": 500_000 for name in ["Student-t", "negative binomial", 
 CASES = [
     *[
         (f"CRPS, {m:,} members", "NumPy", partial(ensemble, m=m), m)
-        for m in [7, 13, 30, 50, 64, 200, 700]
+        for m in [7, 13, 21, 30, 50, 64, 100, 200, 700]
     ],
     ("CRPS, normal", "NumPy", normal, 2),
     ("CRPS, Student-t", "NumPy", student_t, 3),
@@ -172,11 +172,15 @@ CASES = [
     ],
     ("WIS, 7 levels", "NumPy", partial(wis, levels=np.arange(1, 8) / 8), 7),
     ("WIS, 23 levels", "NumPy", partial(wis, levels=HUB_LEVELS), 23),
+    ("WIS, 99 levels", "NumPy", partial(wis, levels=np.arange(1, 100) / 100), 99),
+    ("energy, 16 members × 24", "NumPy", partial(energy, d=24, m=16), 384),
+    ("energy, 100 members × 3", "NumPy", partial(energy, d=3, m=100), 300),
     ("energy, 25 members × 4", "NumPy", partial(energy, d=4, m=25), 100),
     ("energy, 40 members × 12", "NumPy", partial(energy, d=12, m=40), 480),
     ("energy, 200 members × 50", "NumPy", partial(energy, d=50, m=200), 10_000),
     ("variogram, 25 members × 4", "NumPy", partial(variogram, d=4, m=25), 100),
     ("variogram, 40 members × 12", "NumPy", partial(variogram, d=12, m=40), 480),
+    ("variogram, 64 members × 6", "NumPy", partial(variogram, d=6, m=64), 384),
     ("variogram, 200 members × 50", "NumPy", partial(variogram, d=50, m=200), 10_000),
     ("PIT, 50 draws", "NumPy", partial(pit, m=50), 50),
     *[

@@ -14,7 +14,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 import scipy
-from timing import command, least, save, timed
+from timing import command, in_turn, least, save, timed
 
 import propercast as pc
 from propercast import tables
@@ -80,6 +80,23 @@ def in_python(folder: Path, rows: int) -> Iterator[dict]:
         yield {"case": f"tables.{name}", "rows": rows} | least(work, 5 if rows < 10**4 else 1)
 
 
+def small_files(folder: Path, models: int = 5, days: int = 200, shops: int = 20) -> dict:
+    """A folder for each model and a wide file for each day, in no hub's layout."""
+    rng = np.random.default_rng(0)
+    for day in pd.date_range("2024-01-01", periods=days):
+        known = {"shop": [f"shop {at}" for at in range(shops)], "date": day}
+        known["actual"] = rng.normal(size=shops)
+        for model in range(models):
+            (own := folder / "daily" / f"model {model}").mkdir(parents=True, exist_ok=True)
+            quantiles = {"q10": -1.0 - model, "q50": 0.0, "q90": 1.0 + model}
+            pd.DataFrame(known | quantiles).to_csv(own / f"{day.date()}.csv", index=False)
+    work = partial(tables.score, folder / "daily", quiet=True)
+    assert (work()["n"] == days * shops).all()
+    return {"case": "small files", "rows": models * days * shops, "files": models * days} | least(
+        work, 3
+    )
+
+
 def against_gluonts(series: int = 2000, steps: int = 24, draws: int = 200) -> list[dict]:
     warnings.simplefilter("ignore")  # GluonTS warns about pandas and json
     from gluonts.evaluation import Evaluator
@@ -142,8 +159,8 @@ def against_utilsforecast(series: int = 10_000, windows: int = 10, steps: int = 
     expected = theirs.loc[theirs["metric"] == "coverage_level90", models].mean()
     np.testing.assert_allclose(covered[models], expected)
     for library, given in {"pandas": frame, "Polars": pl.from_pandas(frame)}.items():
-        for name, work in works.items():
-            best = least(partial(work, given), 4)
+        measures = {name: partial(least, partial(work, given), 3) for name, work in works.items()}
+        for name, best in in_turn(measures, 4).items():
             results.append({"case": f"{name}, wide {library}", "rows": len(item)} | best)
     return results
 
@@ -156,6 +173,7 @@ def main() -> None:
             rows = write_hub(folder, size)
             results += by_command(folder, rows)
             results += in_python(folder, rows) if size < 10**7 else []
+        results.append(small_files(folder))
     results += against_utilsforecast() + against_gluonts()
     print(pd.DataFrame(results).round(3).to_string(index=False))
     save("speed_tables.csv", results)

@@ -7,6 +7,7 @@ import sys
 import time
 import tracemalloc
 from contextlib import contextmanager
+from operator import itemgetter
 from pathlib import Path
 from unittest import mock
 
@@ -50,6 +51,12 @@ def timed(work):
 def least(work, calls):
     """The times of the quickest of so many calls."""
     return min((timed(work)[1] for _ in range(calls)), key=lambda each: each["seconds"])
+
+
+def in_turn(measures, rounds):
+    """The quickest figures of each. They take turns, so a busy spell slows them all alike."""
+    runs = [{name: measure() for name, measure in measures.items()} for _ in range(rounds)]
+    return {name: min((run[name] for run in runs), key=itemgetter("seconds")) for name in measures}
 
 
 def command(arguments, folder=None):

@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 from test_reading import contents, expected, forecasts, melt, truth_of
 
-from propercast.reading import formats, loading, read, reader, roles
+from propercast.reading import delimited, formats, loading, read, reader, roles
 from propercast.reading.layouts import LAYOUTS
 
 FORECASTS = """\
@@ -28,8 +28,8 @@ CLEAN = {"01": [4.5, 1.5, 3.5], "NA": [11, 10.125, 12]}
 def run(tmp_path, monkeypatch, request):
     monkeypatch.chdir(tmp_path)
     if request.param != "at once":
-        monkeypatch.setattr(formats, "BLOCK", 100)
-        monkeypatch.setattr(formats, "LARGE", 0)
+        monkeypatch.setattr(delimited, "BLOCK", 100)
+        monkeypatch.setattr(delimited, "LARGE", 0)
         monkeypatch.setenv("PROPERCAST_THREADS", "2")
 
     def run(forecasts=FORECASTS, truth=TRUTH, **options):

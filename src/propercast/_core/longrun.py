@@ -12,7 +12,8 @@ from functools import lru_cache
 import numpy as np
 import scipy
 
-TIMES_PER_STEP = 4
+# The least evidence that any test accepts: across time, and across series.
+TIMES_PER_STEP, FEWEST_SERIES = 4, 10
 
 
 def too_few_times(n: int, horizon: int) -> str:

@@ -8,12 +8,11 @@ import numpy as np
 import scipy
 
 from propercast._core.arrays import Array, as_floats, checked, in_time_order, match, whole
-from propercast._core.longrun import TIMES_PER_STEP
+from propercast._core.longrun import FEWEST_SERIES, TIMES_PER_STEP
 from propercast._core.paired import aligned
 from propercast._core.rows import dot
 
 Across: TypeAlias = Literal["time", "series"]
-FEWEST_SERIES = 10
 
 
 @dataclass(frozen=True)
@@ -35,8 +34,9 @@ class Panel:
 
     def mean(self, values: np.ndarray | float) -> float:
         """The weighted mean of these values, or NaN if no outcome counts."""
-        values = np.broadcast_to(np.asarray(values, float), self.weights.shape)
-        return float(dot(values, self.weights)) if self.n else np.nan
+        if not self.n:
+            return np.nan
+        return float(dot(np.asarray(values, float), self.weights) if np.ndim(values) else values)
 
     def grid(self, values: np.ndarray) -> np.ndarray:
         """One value an outcome, back in a table with a row for each group. Masked cells are 0."""

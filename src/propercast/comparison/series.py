@@ -8,12 +8,11 @@ import scipy
 
 from propercast._core.arrays import Array, axes, probability, same_labels
 from propercast._core.hints import ArrayLike
+from propercast._core.longrun import FEWEST_SERIES
 from propercast._core.results import TestResult
 from propercast.comparison.losses import shared
 from propercast.comparison.pairwise import Pairwise
 from propercast.comparison.two_models import bounds
-
-CLUSTERS = 10
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -108,7 +107,9 @@ def compare_series(
 
 def too_few_clusters(n: int) -> str:
     """Say what is needed if n clusters are too few for the jackknife, or nothing."""
-    return "" if n >= CLUSTERS else f"it needs at least {CLUSTERS} series or groups, got {n}"
+    return (
+        "" if n >= FEWEST_SERIES else f"it needs at least {FEWEST_SERIES} series or groups, got {n}"
+    )
 
 
 def cluster_labels(groups: Array | None, losses: list[Array]) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
@@ -28,7 +29,7 @@ def adjust(table: Table, options: Options) -> Table:
 
 def in_order(part: Part) -> Part:
     """The forecasts with any crossed quantiles sorted."""
-    if part.kind != "quantile":
+    if part.kind != "quantile" or all((a <= b).all() for a, b in pairwise(part.columns)):
         return part
     ordered = pc.rearrange(pc.Quantiles(part.values(), part.levels))
     return replace(part, columns=list(ordered.values.T))

@@ -8,7 +8,7 @@ import pandas as pd
 from propercast.reading import parts, truth
 from propercast.reading.keys import firsts
 from propercast.reading.options import Reading, key_columns
-from propercast.reading.reshaping import Piece
+from propercast.reading.pieces import Piece
 from propercast.reading.roles import CLOCKS, ROLES, tidy
 from propercast.reading.table import Schema, Table
 

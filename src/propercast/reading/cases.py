@@ -6,7 +6,16 @@ import numpy as np
 import pandas as pd
 
 from propercast.reading import levels, timing
-from propercast.reading.keys import adds, agree, distinct, firsts, identify, members, rows_at
+from propercast.reading.keys import (
+    adds,
+    agree,
+    distinct,
+    firsts,
+    identify,
+    members,
+    rows_at,
+    varies,
+)
 from propercast.reading.options import Reading
 from propercast.reading.roles import CLOCKS, ROLES, SERIES, tidy
 
@@ -94,7 +103,7 @@ def gather(
     ids = identify(rows, keys)
     others = [n for n in rows if n not in (*keys, "MODEL", "KIND", "ROWS", "FILE", "OBSERVED")]
     unique = ids[-1] == len(rows) - 1
-    varying = [] if unique else [name for name in others if adds(rows, name, keys)]
+    varying = [] if unique else [name for name in others if varies(rows[name], ids)]
     common = {"CATEGORY", *reading.columns([reading.weights, reading.cluster], rows)}
     for name in common.intersection(varying):
         raise reading.refusal(f"{reading.name(name)!r} differs between models")

@@ -3,7 +3,8 @@
 import re
 import unicodedata
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from datetime import date
 from functools import lru_cache
 from itertools import accumulate, islice
@@ -23,6 +24,17 @@ _NUMBER = re.compile(r"[-+−($€£]{0,2}(?=[.,]?\d)\d*([.,\s]\d{3})*([.,]\d+)?
 _DAY_OR_MONTH = r"^(\d\d?)([-/. ])(\d\d?)[-/. ](?:\d{4}|\d\d)\b"
 _YEAR = r"\d{4}|\d\W\w+\W+\d\d|^[a-zA-Z]{3}-\d\d$"
 _COMPACT = r"(?:19|20)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])"
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """A header, what each column holds, and a way to load them, given which must be numbers."""
+
+    header: tuple[str, ...]
+    holds: tuple[str, ...]  # "number", "date" or "text"
+    load: Callable[[Sequence[bool]], list[pa.Array]]
+    empty: bool
+    mark: str = "."  # the decimal mark to expect
 
 
 def whole(column: pa.Array | pa.ChunkedArray) -> pa.Array:

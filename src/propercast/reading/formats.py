@@ -1,41 +1,22 @@
 """Files and frames of every format as a header and Arrow columns, within the limits on size."""
 
-import codecs
-import csv
 import gzip
-import io
 import zipfile
-from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import partial
-from itertools import islice
 from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
-import pyarrow.csv
 import pyarrow.parquet
 
-from propercast._core.blocks import threads
 from propercast.reading import cells
+from propercast.reading.cells import Sheet
+from propercast.reading.delimited import open_text
 from propercast.reading.files import One
 
 MOST_IN_A_FILE = 4 * 10**9
 MOST_IN_ALL = 16 * 10**9
-BLOCK, LARGE = 2**23, 2**25  # bytes of text that are parsed at once, and that are worth threads
 PARQUET, ARROW = (".parquet", ".pq"), (".arrow", ".feather")
-
-
-@dataclass(frozen=True)
-class Sheet:
-    """A header, what each column holds, and a way to load them, given which must be numbers."""
-
-    header: tuple[str, ...]
-    holds: tuple[str, ...]  # "number", "date" or "text"
-    load: Callable[[Sequence[bool]], list[pa.Array]]
-    empty: bool
-    mark: str = "."  # the decimal mark to expect
 
 
 def unpacked_size(path: Path) -> int:
@@ -82,9 +63,9 @@ def open_sheet(data: One, encoding: str) -> Sheet:
             return _frame(pa.ipc.open_file(file).read_all())
     if suffix == ".xlsx":
         text = _workbook(data)
-        return _text(lambda: pa.BufferReader(text), "utf-8")
+        return open_text(lambda: pa.BufferReader(text), "utf-8")
     stream = partial(pa.input_stream, data, "gzip" if suffix == ".gz" else None)
-    return _text(stream, encoding, data.stat().st_size > LARGE and threads() > 1)
+    return open_text(stream, encoding, data.stat().st_size)
 
 
 def _workbook(path: Path) -> bytes:
@@ -134,75 +115,3 @@ def _from_pandas(column: pd.Series | pd.Index) -> pa.Array:
         return pa.array(column, from_pandas=column.dtype != "float64")
     except pa.ArrowException:  # numbers and text in one column, as in a hub's output_type_id
         return pa.array(column.astype(str).where(column.notna()), from_pandas=True)
-
-
-def _text(stream: Callable[[], pa.NativeFile], encoding: str, shared: bool = False) -> Sheet:
-    """Delimited text. Only a large file gains from being ``shared`` among threads."""
-    with stream() as file:
-        start = file.read(2**12)
-        start += file.read(2**20) if start.count(b"\n") < 40 else b""
-    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF8)):
-        encoding = "utf-8" if start.startswith(codecs.BOM_UTF8) else "utf-16"
-    head = codecs.getincrementaldecoder(encoding)().decode(start).removeprefix("\ufeff")
-    lines = list(islice(io.StringIO(head, newline=None), 40))
-    marks = [mark for mark in "\t;|" if mark in head]
-    delimiter = max([*marks, ","], key=lambda mark: _alike(lines, mark)) if marks else ","
-
-    parser = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-    rows = [(row, parser.line_num) for row in parser if "".join(row).strip()]
-    if not rows:
-        raise ValueError("the file is empty")
-    # Titles fill a cell or two; the header is the first row to fill most of those after the first.
-    widths = [len(row) - 1 - row[1:].count("") for row, _ in rows]
-    top = next(at for at, width in enumerate(widths) if width > max(widths) / 2 or not any(widths))
-    header, skip = rows[top]
-    body = [row for row, _ in rows[top + 1 :] if len(row) == len(header)]
-    holds = [cells.written(column) for column in zip(*body, strict=True)] or ["text"] * len(header)
-    mark = "," if delimiter == ";" else "."
-
-    def parse(numbers: Sequence[bool], plain: bool) -> list[pa.ChunkedArray]:
-        """``plain`` is quick, but any oddly written number or row makes it fail."""
-        sort = cells.NUMBER if plain else pa.string()
-        types = {str(at): sort if number else cells.KEY for at, number in enumerate(numbers)}
-        reading = pyarrow.csv.ReadOptions(
-            encoding=encoding,
-            use_threads=plain and shared,
-            block_size=BLOCK,
-            skip_rows=skip,
-            column_names=list(types),
-        )
-        parsing = pyarrow.csv.ParseOptions(
-            delimiter=delimiter,
-            newlines_in_values=True,
-            invalid_row_handler=None if reading.use_threads else _skip_if_blank,
-        )
-        converting = pyarrow.csv.ConvertOptions(
-            column_types=types, decimal_point=mark, check_utf8=not plain
-        )
-        with stream() as file:
-            return pyarrow.csv.read_csv(file, reading, parsing, converting).columns
-
-    def load(numbers: Sequence[bool]) -> list[pa.Array]:
-        try:
-            columns = parse(numbers, plain=True)
-        except pa.ArrowInvalid:
-            columns = parse(numbers, plain=False)
-        # Decoding each distinct key checks its UTF-8, sooner than Arrow checks every cell.
-        for chunk in (chunk for c in columns if c.type == cells.KEY for chunk in c.chunks):
-            for cell in chunk.dictionary.to_pylist():
-                if "\n" in cell and cell.count(delimiter) >= len(header) - 1:
-                    raise ValueError("a quotation mark is never closed, and hides whole rows")
-        return [cells.whole(columns.pop(0)) for _ in numbers]
-
-    return Sheet(tuple(header), tuple(holds), load, top + 1 == len(rows) and len(lines) < 40, mark)
-
-
-def _skip_if_blank(row: pyarrow.csv.InvalidRow) -> str:
-    return "error" if row.text.strip(" \t,;") else "skip"
-
-
-def _alike(lines: list[str], delimiter: str) -> int:
-    """How many lines this delimiter splits into one same number of cells."""
-    rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-    widths = Counter(len(row) for row in rows if row[1:] and "".join(row).strip(" ,;"))
-    return max(widths.values(), default=0)

@@ -65,7 +65,13 @@ def distinct(frame: pd.DataFrame, columns: Iterable[str]) -> int:
 
 def adds(frame: pd.DataFrame, name: str, others: Sequence[str]) -> bool:
     """Whether a column tells apart rows that the others do not."""
-    return distinct(frame, [*others, name]) > distinct(frame, others)
+    return varies(frame[name], identify(frame, others))
+
+
+def varies(column: pd.Series, ids: np.ndarray) -> bool:
+    """Whether a column has two values among the rows of one number from `identify`."""
+    own = number([_comparable(column)], len(ids))
+    return bool((own != own[firsts(ids)][ids]).any())
 
 
 def firsts(ids: np.ndarray) -> np.ndarray:

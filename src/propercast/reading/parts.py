@@ -9,7 +9,7 @@ import pandas as pd
 
 from propercast.reading.keys import as_text, firsts, identify, some
 from propercast.reading.options import Reading
-from propercast.reading.reshaping import Piece
+from propercast.reading.pieces import Piece
 from propercast.reading.table import Kind, Part
 
 KINDS: dict[str, Kind] = {

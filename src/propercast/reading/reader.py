@@ -16,7 +16,8 @@ from propercast.reading.files import Data, Source
 from propercast.reading.keys import rows_at, some, stack
 from propercast.reading.layouts import hubverse
 from propercast.reading.options import Reading, key_columns
-from propercast.reading.reshaping import Batch, Piece, reshape
+from propercast.reading.pieces import Batch, Piece
+from propercast.reading.reshaping import reshape
 from propercast.reading.roles import CLOCKS, SLOTS, Header, Plan, tidy
 from propercast.reading.table import Table
 from propercast.reading.where import Condition

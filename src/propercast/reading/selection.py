@@ -7,7 +7,7 @@ import pandas as pd
 
 from propercast.reading.options import Reading, key_columns
 from propercast.reading.parts import KINDS
-from propercast.reading.reshaping import Piece
+from propercast.reading.pieces import Piece
 
 
 def asked_for(

@@ -7,8 +7,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from propercast._core.longrun import TIMES_PER_STEP
-from propercast.comparison.series import CLUSTERS
+from propercast._core.longrun import FEWEST_SERIES, TIMES_PER_STEP
 from propercast.evaluation.contests import Contest
 from propercast.evaluation.verdicts import standings
 
@@ -83,7 +82,7 @@ def judge(contest: Contest, board: pd.DataFrame) -> Verdict:
     about = versus.attrs
     lows, origins = versus.loc[rivals], TIMES_PER_STEP * about["overlap"]
     time = _evidence(lows["low"], about["origins"], origins, about["time"])
-    series = _evidence(lows["series_low"], about["clusters"], CLUSTERS, about["series"])
+    series = _evidence(lows["series_low"], about["clusters"], FEWEST_SERIES, about["series"])
     beats = tuple(
         across
         for across, evidence in [("time", time), ("series", series)]
