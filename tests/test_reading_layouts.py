@@ -56,6 +56,22 @@ def test_autogluon_windows_are_one_model(tmp_path):
     assert read(folder, sales).models == ("window_0", "window_1")
 
 
+@pytest.mark.parametrize("lag", [0, 1])
+def test_chronos_meets_autogluon_where_there_is_one_target(lag):
+    days = pd.date_range("2024-01-01", periods=5)
+    sales = pd.DataFrame({"item_id": "tea", "timestamp": days, "target": np.arange(5.0)})
+    window = sales.drop(columns="target").assign(**{"0.1": 0.0, "0.9": 2.0})
+    chronos = window[lag : lag + 4].assign(target_name="target", predictions=1.0)
+    given = {"bolt": chronos, "ETS": window[:4].assign(mean=1.0)}
+    table = read(given, sales)
+    assert table.models == ("bolt", "ETS") and table.schema.target is None
+    assert table.cases["horizon"].tolist() == [1, 2, 3, 4] * (1 + lag)  # other origins, other cases
+    assert table.observed.tolist() == [1, 2, 3, 4] * lag + [0, 1, 2, 3]
+    given["bolt"] = pd.concat([chronos, chronos.assign(target_name="price")])
+    with pytest.raises(ValueError, match="the truth has no column 'target_name'"):
+        read(given, sales)
+
+
 def test_two_scales_of_scoringutils_are_two_targets():
     long = melt(forecasts()).assign(scale="raw", target_type="cases")
     logs = long.assign(scale="log", **np.log(long[["predicted", "observed"]]))

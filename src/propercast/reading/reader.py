@@ -191,6 +191,9 @@ def _forecasts(
     if not pieces:
         raise reading.nothing_left()
     rows = stack([rows for rows, _ in batches])
+    partly = len({"TARGET" in own for own, _ in batches}) > 1 and rows["TARGET"].nunique() == 2
+    if partly and has_truth and tidy(reading.name("TARGET")) not in reading.shared:
+        rows = rows.drop(columns="TARGET")  # some tables name the one target, and the rest do not
     if (nameless := rows["MODEL"] == "").any():
         raise reading.fault(rows, int(nameless.argmax()), "no model")
     if {*CLOCKS} <= {*rows} and (rows["HORIZON"].isna() & rows["TIME"].notna()).any():

@@ -4,7 +4,7 @@ import pandas as pd
 
 from propercast.reading.keys import identify
 from propercast.reading.layouts import wide
-from propercast.reading.roles import SERIES, Header, Plan
+from propercast.reading.roles import SERIES, Group, Header, Plan
 
 
 def matches(header: Header) -> bool:
@@ -15,10 +15,16 @@ def matches(header: Header) -> bool:
 def plan(header: Header) -> Plan:
     roles = header.assign(TIME="timestamp")
     groups = [group for group in wide.groups(header, header.spelt) if group.model is None]
-    return Plan(roles, tuple(groups), ("item_id", "TIME"), count_steps, windows=True)
+    return window(roles, groups, "item_id")
 
 
-def count_steps(frame: pd.DataFrame) -> pd.DataFrame:
+def window(roles: dict[str, str], groups: list[Group], key: str) -> Plan:
+    """The plan for one window. A horizon that is counted here is surely one."""
+    sure = (key, "TIME") if "HORIZON" in roles else (key, "TIME", "HORIZON")
+    return Plan(roles, tuple(groups), sure, _count_steps, windows=True)
+
+
+def _count_steps(frame: pd.DataFrame) -> pd.DataFrame:
     """Each series' dates in a window are its horizons 1, 2, ..."""
     if "ORIGIN" in frame or "HORIZON" in frame:
         return frame

@@ -13,4 +13,4 @@ def plan(header: Header) -> Plan:
     roles = header.assign(TARGET="target_name", TIME="timestamp")
     groups = [group for group in wide.groups(header, header.spelt) if group.model is None]
     groups.append(Group(None, "point", ("predictions",)))
-    return Plan(roles, tuple(groups), ("TARGET", "TIME"), autogluon.count_steps, windows=True)
+    return autogluon.window(roles, groups, "TARGET")
