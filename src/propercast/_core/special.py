@@ -62,18 +62,18 @@ def log_sum_exp(xp: Namespace, x: Array) -> Array:
     return xp.where(total == 0, -xp.inf, top + xp.log(xp.where(total == 0, 1.0, total)))
 
 
-def smooth_abs(xp: Namespace, x: Array, width: Array) -> Array:
-    """``width log(2 cosh(x / width))``, which is ``|x|`` for a width of 0."""
+def scaled_log_cosh(xp: Namespace, x: Array, width: Array, plus: float) -> Array:
+    """``width (log cosh(x / width) + plus)``, which is ``|x|`` for a width of 0."""
     if xp is np:  # the plain form takes fewer passes, unless it overflows
         value = np.asarray(x / width)
         np.log(np.cosh(value, out=value), out=value)
         if value.max(initial=0) < np.inf:
-            value += math.log(2)
+            value += plus
             value *= width
             return value
     x, none = abs(x), width == 0
     z = xp.where(none, FAR, x / xp.where(none, 1.0, width)) if perhaps(none) else x / width
-    return x + width * xp.log1p(xp.exp(-2 * z))
+    return x + width * (xp.log1p(xp.exp(-2 * z)) + (plus - math.log(2)))
 
 
 def stirling_error(xp: Namespace, x: Array) -> Array:

@@ -1,8 +1,10 @@
 """Logistic forecasts."""
 
+import math
+
 from propercast._core.arrays import Array
 from propercast._core.hints import Result
-from propercast._core.special import smooth_abs, special
+from propercast._core.special import scaled_log_cosh, special
 from propercast.forecasts.location_scale import LocationScale
 
 
@@ -15,8 +17,8 @@ class Logistic(LocationScale):
     """
 
     def crps(self, y: Array) -> Result:
-        """``σ (z - 2 log F(z) - 1)``, which is ``2σ log(2 cosh(z/2)) - σ``."""
-        return smooth_abs(self.xp, y - self.loc, 2 * self.scale) - self.scale
+        """``σ (z - 2 log F(z) - 1)``, which is ``2σ (log(2 cosh(z/2)) - 1/2)``."""
+        return scaled_log_cosh(self.xp, y - self.loc, 2 * self.scale, math.log(2) - 0.5)
 
     def _standard_log_cdf(self, z: Array) -> Array:
         return -self.xp.logaddexp(self.xp.zeros_like(z), -z)
