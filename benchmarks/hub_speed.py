@@ -1,44 +1,56 @@
-"""Time ``propercast compare`` on the whole FluSight hub, beside Arrow merely reading its files.
+"""Time the commands on the whole FluSight hub, beside Arrow merely reading its files.
 
 Run it with the path of a clone of https://github.com/cdcepi/FluSight-forecast-hub. It writes
 ``data/speed_hub.csv``.
 """
 
+import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
 import pandas as pd
-import pyarrow.csv
-import pyarrow.parquet
-from timing import command, in_turn, least, save
+from timing import command, in_turn, save
 
 TRUTH = "target-data/target-hospital-admissions.csv"
+# Each reading has a process of its own, as our commands do. It prints its rows and its time.
+ARROW = """
+import sys, time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+import pyarrow.csv, pyarrow.parquet
 
-
-def table_in(path: Path) -> pyarrow.Table:
+def read(path):
     if path.suffix == ".parquet":
-        return pyarrow.parquet.read_table(path, use_threads=False)
-    return pyarrow.csv.read_csv(path, pyarrow.csv.ReadOptions(use_threads=False))
+        table = pyarrow.parquet.read_table(path, use_threads=False)
+    else:
+        table = pyarrow.csv.read_csv(path, pyarrow.csv.ReadOptions(use_threads=False))
+    return len(table), table if sys.argv[1] == "keep" else None
+
+files = [Path(line) for line in sys.stdin.read().splitlines()]
+start, cpu = time.perf_counter(), time.process_time()
+with ThreadPoolExecutor(2) as pool:
+    tables = list(pool.map(read, files))
+print(sum(rows for rows, _ in tables), time.perf_counter() - start, time.process_time() - cpu)
+"""
+
+
+def arrow(files: list[Path], mode: str) -> dict:
+    listed = "\n".join(map(str, files))
+    printed = subprocess.check_output([sys.executable, "-c", ARROW, mode], input=listed, text=True)
+    return dict(zip(["rows", "seconds", "cpu_seconds"], map(float, printed.split()), strict=True))
 
 
 def main(hub: Path) -> None:
     files = [path for path in hub.glob("model-output/*/*") if path.suffix in (".csv", ".parquet")]
-
-    def read(keep) -> list:
-        with ThreadPoolExecutor(2) as pool:
-            return list(pool.map(lambda path: keep(table_in(path)), files))
-
-    rows, megabytes = sum(read(len)), sum(file.stat().st_size for file in files) / 1e6
     options = [".", "--truth", TRUTH, "--where", "target=wk inc flu hosp"]
     measures = {
-        "Arrow": partial(least, partial(read, lambda table: table), 2),
-        "Arrow, keeping nothing": partial(least, partial(read, len), 1),
+        "Arrow": partial(arrow, files, "keep"),
+        "Arrow, keeping nothing": partial(arrow, files, "drop"),
         "score": partial(command, ["-m", "propercast", "score", *options], hub),
         "compare": partial(command, ["-m", "propercast", "compare", *options], hub),
     }
-    size = {"files": len(files), "rows": rows, "mb": megabytes}
+    size = {"files": len(files), "mb": sum(file.stat().st_size for file in files) / 1e6}
     results = [{"case": name} | size | each for name, each in in_turn(measures, 4).items()]
     print(pd.DataFrame(results).round(2).to_string(index=False))
     save("speed_hub.csv", results)

@@ -79,20 +79,24 @@ wide.round(2)
 
 # %% [markdown]
 # The second is all of the [FluSight hub](https://github.com/cdcepi/FluSight-forecast-hub), from its
-# files to the results for weekly admissions. The yardstick is the time that Arrow takes just to
-# parse the files on two threads. `make bench HUB=folder` adds this test, given a clone.
+# files to the results for weekly admissions. The yardstick is the time that Arrow takes, in a new
+# process, just to read the files into memory on two threads. That depends on what fresh memory costs
+# on the machine, so its time when it drops each table at once stands beside it.
+# `make bench HUB=folder` adds this test, given a clone.
 
 # %% tags=["remove-input", "nbval-ignore-output"]
 hub = read("speed_hub").set_index("case")
-hub["times"] = hub.seconds / hub.seconds["Arrow"]
-arrow, scored, compared = (hub.loc[name] for name in ["Arrow", "score", "compare"])
+arrow, bare, scored, compared = (
+    hub.loc[name] for name in ["Arrow", "Arrow, keeping nothing", "score", "compare"]
+)
+against_arrow, against_bare = compared.seconds / arrow.seconds, compared.seconds / bare.seconds
 say(f"""
-    Arrow parses the {arrow.files:,} files, of {arrow.rows / 1e6:.0f} million rows and
-    {arrow.mb / 1000:.1f} GB, in {arrow.seconds:.1f} s. From start to exit, `propercast score` takes
-    {scored.seconds:.1f} s, and `propercast compare`, with its intervals and tests of calibration,
-    {compared.seconds:.1f} s: {compared.times:.1f} times Arrow's time, or
-    {compared.cpu_seconds / arrow.cpu_seconds:.1f} times by CPU time. Neither takes more than
-    {hub.peak_mb.max() / 1000:.2f} GB.
+    Arrow reads the {arrow.files:,.0f} files, of {arrow.rows / 1e6:.0f} million rows and
+    {arrow.mb / 1000:.1f} GB, in {arrow.seconds:.1f} s, or in {bare.seconds:.1f} s if it keeps
+    nothing. From start to exit, `propercast score` takes {scored.seconds:.1f} s, and
+    `propercast compare`, with its intervals and tests of calibration, {compared.seconds:.1f} s:
+    {against_arrow:.1f} and {against_bare:.1f} times Arrow's two times. Neither command takes more
+    than {hub.peak_mb.max() / 1000:.2f} GB.
 """)
 
 # %% [markdown]
@@ -109,8 +113,11 @@ by_size.rename(columns=lambda rows: f"{rows:,.0f} rows").rename_axis(index=None,
 # %% tags=["remove-input", "nbval-ignore-output"]
 evaluator = cases.seconds["Evaluator, its default workers"]
 frame, field = read("speed_dask").iloc[0], read("large_field").iloc[0]
+many = tables.set_index("case").loc["small files"]
 say(f"""
-    No command there takes more than {files.peak_mb.max() / 1000:.1f} GB.
+    No command there takes more than {files.peak_mb.max() / 1000:.1f} GB. Nearly all of a small
+    file's time is paid once a call: {many.files:,.0f} small wide files, in a folder for each model,
+    take {1000 * many.seconds / many.files:.2f} ms each.
 
     **GluonTS forecasts** of 2,000 series, 24 steps and 200 draws take its `Evaluator`
     {evaluator:.1f} s with its pool of workers, and {cases.seconds["Evaluator, one process"]:.1f} s
@@ -137,13 +144,15 @@ say(f"""
 # `scores`. They use one core and we use all, so the ratio on one core stands beside ours. No peer
 # gives the PIT of each forecast: that row is against the rank histogram of `scores`.
 #
-# Two loops that NumPy is slow at have compiled versions: the sort of a short ensemble, and the means
-# over pairs in the variogram score. They are used once your program has run `import numba`, which
-# the extra `propercast[fast]` installs. We do not import it for you, since that takes longer than
-# most calls. The columns headed Numba are empty where it changes nothing.
+# A few loops beneath the formulas have compiled versions: the sums of gaps in the WIS and in the CRPS
+# of members, the sums over pairs in the energy and variogram scores, and the normal CDF. They are
+# used once your program has run `import numba`, which the extra `propercast[fast]` installs. We do
+# not import it for you, since that takes longer than most calls, and the first use after an install
+# compiles for a few seconds. It can change a score's last digit or two. The columns headed Numba
+# are empty for the cases that have no such loop.
 
 # %% tags=["hide-input"] mystnb={"figure": {"name": "fig-speed-ratios", "caption": "The fastest peer's time over ours, on large arrays. Right of the line, propercast is faster."}, "image": {"alt": "A dot plot with a row for each case and a logarithmic axis of speed ratios. Each row has a filled dot for two cores and an open one for one core, and some have a pair of squares for a program that has loaded Numba. The table below gives the numbers."}}
-fig, ax = plt.subplots(figsize=(7, 8))
+fig, ax = plt.subplots(figsize=(7, 9.5))
 ax.axvline(1, color=COLOURS["grey"])
 for setting, ratios in big.items():
     colour, marker = (COLOURS["orange"], "s") if "Numba" in setting else (COLOURS["blue"], "o")
@@ -192,11 +201,12 @@ pd.DataFrame(
 # All the scores share one mechanism. A formula runs on blocks of forecasts that fit in the cache,
 # and a few threads take the blocks in turn. The blocks do not depend on the number of threads, so
 # neither do the results. {func}`~propercast.set_threads` or the environment variable
-# `PROPERCAST_THREADS` caps them, and under Dask each chunk uses one.
+# `PROPERCAST_THREADS` caps them, and under Dask each chunk uses one. Unless the cap is 1, Arrow
+# parses a large CSV file on threads of its own.
 #
 # Large ensembles are bound by NumPy's sort, and the Student-t, the gamma and the counts by SciPy's
-# special functions; the peers call the same. Where a peer's compiled loop does in one pass what
-# NumPy does in several, we lose. That is the price of one formula for NumPy and torch.
+# special functions; the peers call the same. Without Numba we lose where a peer's compiled loop does
+# in one pass what NumPy does in several, and most of all where it takes many square roots.
 #
 # ## Small arrays
 #
@@ -271,11 +281,13 @@ deepar.round(2).rename(columns=lambda name: name.replace("_", " ").replace("mase
 # %% [markdown]
 # ## Targets
 #
-# Where a target is on many cases, each one that misses it is named, with its ratio.
+# The targets on arrays are for NumPy input with Numba loaded, as it is for the peers. Where a target
+# is on many cases, each one that misses it is named, with its ratio.
 
 # %% tags=["remove-input", "nbval-ignore-output"]
 far, near = with_numba(big).loc[scores], with_numba(middling).loc[scores]
 steps = paired[paired.interface == "compiled"].set_index("case").ratio
+mean = means["two, Numba"]
 league = times.loc["leaderboard of 100 models", 50_000] / 1000
 
 
@@ -284,25 +296,15 @@ def every(ratios, least):
     return short.empty, listed(short) if len(short) else f"the least is {ratios.min():.2f}"
 
 
-def either_way(ratios, column, plain, least):
-    met, figures = every(ratios[column], least)
-    more = ratios[plain][(ratios[plain] < least) & (ratios[column] >= least)]
-    if more.empty:
-        return met, figures
-    return False, f"with Numba, {figures}. Only without it: {listed(more)}"
-
-
 targets = {
     "A wide table at twice utilsforecast's speed": every(wide.ratio, 2),
-    "The hub's leaderboard in twice Arrow's time": (compared.times <= 2, f"{compared.times:.2f}"),
+    "The hub's leaderboard in twice Arrow's time": (against_arrow <= 2, f"{against_arrow:.2f}"),
+    "The same if Arrow keeps nothing": (against_bare <= 2, f"{against_bare:.2f}"),
     "The hub in under 1.5 GB": (hub.peak_mb.max() < 1500, f"{hub.peak_mb.max() / 1000:.2f} GB"),
-    "A geometric mean of 2.5 on large arrays": (
-        means["two, Numba"] >= 2.5,
-        f"{means['two, Numba']:.2f} with Numba and {means['two cores']:.2f} without",
-    ),
-    "No large case under 1.5": either_way(far, "two, Numba", "two cores", 1.5),
-    "No large case behind on one core": either_way(far, "one, Numba", "one core", 1),
-    "None behind at 100,000 values": either_way(near, "two, Numba", "two cores", 1),
+    "A geometric mean of 2.5 on large arrays": (mean >= 2.5, f"{mean:.2f}"),
+    "No large case under 1.5": every(far["two, Numba"], 1.5),
+    "No large case behind on one core": every(far["one, Numba"], 1),
+    "None behind at 100,000 values": every(near["two, Numba"], 1),
     "The general CRPS at 20 times quadrature's speed": (quadrature >= 20, f"{quadrature:.0f}"),
     "A leaderboard of 100 models in seconds": (league < 10, f"{league:.1f} s"),
     "A compiled step no slower than an eager one": every(steps, 1),
@@ -312,3 +314,16 @@ verdicts = [
     for target, (met, figures) in targets.items()
 ]
 say("\n".join(verdicts))
+
+# %% [markdown]
+# These are all the other array cases in which the fastest peer is ahead. Single forecasts and torch
+# losses are in their tables above. For pandas and xarray input the peers are given bare arrays.
+
+# %% tags=["remove-input", "nbval-ignore-output"]
+lost = {
+    "Large, on two cores, without Numba": big["two cores"],
+    "Large, on one core, without Numba": big["one core"],
+    "At 100,000 values, without Numba": middling["two cores"],
+    "At 100,000 values, with labels and Numba": with_numba(middling)["two, Numba"].drop(scores),
+}
+say("\n".join(f"- {how}: {listed(each[each < 1]) or 'none'}." for how, each in lost.items()))

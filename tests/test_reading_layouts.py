@@ -72,6 +72,18 @@ def test_chronos_meets_autogluon_where_there_is_one_target(lag):
         read(given, sales)
 
 
+@pytest.mark.parametrize("column", ["var", "es", "pnl", "size"])
+@pytest.mark.parametrize("gap", [0.0, np.nan])
+def test_an_infinite_number_is_refused_wherever_it_stands(column, gap):
+    days = pd.date_range("2024-01-01", periods=3)
+    frame = pd.DataFrame({"date": days, "pnl": 0.0, "var": -2.0, "es": -3.0, "size": 1.0})
+    frame.loc[0, "var"] += gap
+    assert len(read(frame, level=0.01, weights="size").cases) == 3 - np.isnan(gap)
+    frame.loc[1, column] = np.inf
+    with pytest.raises(ValueError, match="an infinite value, which has no score"):
+        read(frame, level=0.01, weights="size")
+
+
 def test_two_scales_of_scoringutils_are_two_targets():
     long = melt(forecasts()).assign(scale="raw", target_type="cases")
     logs = long.assign(scale="log", **np.log(long[["predicted", "observed"]]))

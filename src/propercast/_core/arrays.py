@@ -4,6 +4,7 @@ import operator
 import re
 import sys
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -158,7 +159,19 @@ def as_levels(name: str, levels: Array) -> NDArray[np.float64]:
     """Quantile levels without their rounding noise: 0.35000000000000003 is the level 0.35."""
     given = np.asarray(as_array(name, levels.tolist() if is_tensor(levels) else levels))
     single = given.dtype == np.float32 or (is_tensor(levels) and levels.itemsize < 8)
-    given = given.astype(float)
+    if given.ndim > 1 or given.size == 0 or anywhere(given != given):
+        raise ValueError(f"{name} must be one number or a flat list of numbers, without NaN")
+    if given.size > 2**8 or compiling():
+        return _meant_levels(name, given.astype(float), single)
+    return _known_levels(name, tuple(given.ravel().tolist()), single).reshape(given.shape).copy()
+
+
+@lru_cache  # a grid comes again with each block of a table, and each batch of a training run
+def _known_levels(name: str, levels: tuple[float, ...], single: bool) -> NDArray[np.float64]:
+    return _meant_levels(name, np.array(levels, float), single)
+
+
+def _meant_levels(name: str, given: NDArray[np.float64], single: bool) -> NDArray[np.float64]:
     rounded = given.round(6 if single else 14)
     # A level that passed through single precision still has that type's error.
     meant = given.round(5)
@@ -166,8 +179,6 @@ def as_levels(name: str, levels: Array) -> NDArray[np.float64]:
         abs(given - meant) < 2e-7 * meant
     )
     rounded = np.asarray(np.where(was_single & (meant < 1), meant, rounded))
-    if given.ndim > 1 or given.size == 0 or anywhere(np.isnan(rounded)):
-        raise ValueError(f"{name} must be one number or a flat list of numbers, without NaN")
     return np.asarray(fraction(name, rounded))
 
 

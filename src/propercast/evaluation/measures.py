@@ -44,8 +44,10 @@ def losses(part: Part, score: str, scaling: Scaling) -> np.ndarray:
 
 def measures(part: Part, scaling: Scaling) -> Iterator[tuple[np.ndarray, dict[str, np.ndarray]]]:
     """The cases and the scaled columns of the forecasts, a block at a time."""
+    ends = {name: (0.5 - width / 2, 0.5 + width / 2) for name, width in COVERAGES.items()}
+    ends = {name: both for name, both in ends.items() if all(gives_level(part, x) for x in both)}
     for rows in part.blocks():
-        cases, columns = part.cases[rows], _measures(part, rows)
+        cases, columns = part.cases[rows], _measures(part, rows, ends)
         yield cases, {name: scaling.scaled(x, cases, POWERS[name]) for name, x in columns.items()}
 
 
@@ -59,7 +61,10 @@ def _loss(part: Part, rows: slice, score: str) -> np.ndarray:
     return SCORES[score](y, part.forecast(rows))
 
 
-def _measures(part: Part, rows: slice) -> dict[str, np.ndarray]:
+def _measures(
+    part: Part, rows: slice, ends: dict[str, tuple[float, float]]
+) -> dict[str, np.ndarray]:
+    """``ends`` has the levels of each interval that the forecasts give."""
     y = part.observed[rows]
     if part.kind == "point":
         error = part.columns[0][rows] - y
@@ -70,16 +75,14 @@ def _measures(part: Part, rows: slice) -> dict[str, np.ndarray]:
     if part.kind in ("event", "category"):
         score = proper_score([part])
         return {score: _loss(part, rows, score), "log_score": pc.log_score(y, forecast)}
-    ends = {name: (0.5 - width / 2, 0.5 + width / 2) for name, width in COVERAGES.items()}
-    given = [name for name, levels in ends.items() if all(gives_level(part, x) for x in levels)]
     if not isinstance(forecast, pc.Quantiles):
         split = pc.crps_parts(y, forecast)
-        covered = {name: pc.covered(y, forecast, COVERAGES[name]) for name in given}
+        covered = {name: pc.covered(y, forecast, COVERAGES[name]) for name in ends}
         return {"crps": sum(split), **split._asdict(), **covered}
     # Quantiles are taken as given, so an interval whose ends are crossed covers nothing.
     split, values = pc.wis_parts(y, forecast), forecast.values
     columns = {"wis": sum(split), "crossed": falls(values).any(axis=1)}
-    for name in given:
+    for name in ends:
         lower, upper = (quantile_column(part, level)[rows] for level in ends[name])
         columns[name] = (lower <= y) & (y <= upper)
     return columns | split._asdict()

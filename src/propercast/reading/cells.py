@@ -124,13 +124,10 @@ def numbers(columns: dict[str, pa.Array], mark: str = ".") -> dict[str, np.ndarr
                 f"column {name!r} holds {bad[0].as_py()[:40]!r}, which is not a plain number; "
                 "leave the cell empty if the value is missing"
             )
-    result = {}
-    for name, column in (columns | texts).items():
-        column = column if column.type == NUMBER else column.cast(NUMBER, safe=False)
-        result[name] = column.to_numpy(zero_copy_only=False)
-        if np.isinf(result[name]).any():
-            raise ValueError(f"column {name!r} holds an infinite value, which has no score")
-    return result
+    return {
+        name: (c if c.type == NUMBER else c.cast(NUMBER, safe=False)).to_numpy(zero_copy_only=False)
+        for name, c in (columns | texts).items()
+    }
 
 
 def _plain(text: pa.Array) -> pa.Array:

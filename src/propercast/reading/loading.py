@@ -22,6 +22,7 @@ from propercast._core.blocks import keep_heap, threads
 from propercast.reading import cells, formats, keys
 from propercast.reading.files import Source
 from propercast.reading.options import Reading
+from propercast.reading.pieces import INFINITE
 from propercast.reading.roles import ROLES, Header, Plan, tidy
 
 Columns = dict[str, np.ndarray | pa.Array]  # numbers and dates in NumPy, and coded text
@@ -196,6 +197,9 @@ def _columns(job: Job, reading: Reading) -> Columns:
         columns.update({name: read[spelling] for spelling, name in ours.items()})
 
     convert(wanted, cells.numbers, job.mark)
+    for name in columns.keys() & {"OBSERVED", tidy(reading.weights or "")}:
+        if np.isinf(columns[name]).any():  # the forecasts are checked with their gaps, in one pass
+            raise ValueError(f"column {reading.name(name)!r} holds {INFINITE}")
     zones: dict[str, set[str]] = {}
     convert({"TIME", "ORIGIN", "AS_OF"}, cells.dates, reading.dates, zones)
     reading.zones.update(zones.get(reading.name("TIME"), ()))

@@ -14,6 +14,8 @@ from propercast.reading.keys import (
 from propercast.reading.options import Reading
 from propercast.reading.roles import Group
 
+INFINITE = "an infinite value, which has no score"
+
 
 class Piece(NamedTuple):
     """One model's forecasts of one form, for some rows."""
@@ -35,10 +37,12 @@ Batch = tuple[pd.DataFrame, list[Piece]]
 def by_gaps(piece: Piece, rows: pd.DataFrame, reading: Reading) -> Iterator[Piece]:
     """Split forecasts by which of their cells are filled."""
     form, width = piece.form, len(piece.columns) - bool(piece.form.shortfall)
-    if not any(np.isnan(column.min()) for column in piece.columns[:width]):
+    if all(np.isfinite(column).all() for column in piece.columns):
         yield piece
         return
     columns = np.array(piece.columns)
+    for row in piece.rows[np.isinf(columns).any(axis=0)][:1]:
+        raise reading.fault(rows, row, f"a forecast of {form.model} holds {INFINITE},")
     if form.kind == "sample":
         columns.sort(axis=0)  # which puts the gaps last
     filled = ~np.isnan(columns[:width])

@@ -62,23 +62,15 @@ def horizons(time: np.ndarray, origin: np.ndarray, series: np.ndarray) -> np.nda
         if not undated.all():
             result[~undated] = horizons(time[~undated], origin[~undated], series[~undated])
         return result
-    at, times = pd.factorize(time, sort=True, size_hint=2**10)
-    dated = time.dtype.kind == "M"
+    times, dated = np.sort(pd.unique(time)), time.dtype.kind == "M"
     weekdays = pd.DatetimeIndex(times).round("D").day_of_week.nunique() if dated else 7
     daily = np.diff(times.astype(float)).min(initial=np.inf) < 1.1 * DAY
     if daily and weekdays < 7:  # only working days count
         days, dated = np.union1d(times, pd.unique(origin)), False
         times, time, origin = map(days.searchsorted, (times, time, origin))
-    lead = (time - origin).astype(float)
-
-    at |= series << 32
-    at.sort()  # each series' dates, in order
-    owner = at >> 32
-    at &= 2**32 - 1
-    gaps = np.diff(times.astype(float).take(at))
-    gaps[(owner[1:] != owner[:-1]) | (gaps <= 0)] = np.inf
-    step, least = np.full((2, series.max() + 1), np.inf)
-    np.minimum.at(step, owner[1:], gaps)
+    lead = time.astype(float) - origin.astype(float)
+    step = _steps(time, times, series)
+    least = np.full(len(step), np.inf)
     np.minimum.at(least, series, lead)
     step[(least > 0) & (least < 0.85 * step)] = step.min()  # too few dates to show its own
     if dated:  # months differ in length, and so do days when the clocks change
@@ -89,6 +81,21 @@ def horizons(time: np.ndarray, origin: np.ndarray, series: np.ndarray) -> np.nda
     lead -= least.take(series)
     lead /= step.take(series)
     return np.rint(lead, out=lead) + first.take(series)
+
+
+def _steps(time: np.ndarray, times: np.ndarray, series: np.ndarray) -> np.ndarray:
+    """The least gap between two of each series' dates, which are among the sorted ``times``."""
+    step = np.full(series.max() + 1, np.inf)
+    if len(times) > 1:  # most series show the least gap of all in two rows that follow each other
+        least = np.diff(times).min()
+        shown = (np.diff(time) == least) & (series[1:] == series[:-1])
+        step[series[1:][shown]] = least.astype(float)
+    rest = np.isinf(step).take(series)
+    pairs = np.sort(series[rest] << 32 | times.searchsorted(time[rest]))
+    owner, gaps = pairs >> 32, np.diff(times.astype(float)[pairs & 2**32 - 1])
+    gaps[(owner[1:] != owner[:-1]) | (gaps <= 0)] = np.inf
+    np.minimum.at(step, owner[1:], gaps)
+    return step
 
 
 def count_forward(rows: pd.DataFrame, calendar: pd.Series) -> np.ndarray | None:
