@@ -113,6 +113,18 @@ def test_one_far_outcome_changes_no_other_logistic_score():
     np.testing.assert_allclose(pc.crps(y, pc.Logistic(0, scale)), [*near, 2999, 2], rtol=1e-15)
 
 
+@pytest.mark.parametrize("shape", [0.03, 5, 99, 101, 300, 9999])
+def test_the_gamma_crps_keeps_its_digits_with_one_cdf(shape):
+    def exact(a, y):
+        F, F_next = (mpmath.gammainc(each, 0, y, regularized=True) for each in (a, a + 1))
+        return float(y * (2 * F - 1) - a * (2 * F_next - 1) - 1 / mpmath.beta(0.5, a))
+
+    y = [0, shape / 2, shape, shape + shape**0.5]
+    with mpmath.workdps(40):
+        expected = [exact(mpmath.mpf(shape), each) for each in y]
+    np.testing.assert_allclose(pc.crps(y, pc.Gamma(shape, 1)), expected, rtol=1e-12)
+
+
 def test_an_exploded_quantile_leaves_the_other_parts_of_the_wis_exact():
     parts = pc.wis_parts(np.full(2000, 13.0), pc.Quantiles([8, 10, 1e30], [0.25, 0.5, 0.75]))
     np.testing.assert_array_equal(parts.overprediction, 0)

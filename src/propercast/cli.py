@@ -20,18 +20,19 @@ def main(arguments: list[str] | None = None) -> int:
     """
     options = vars(_parser().parse_args(arguments))
     try:
-        return _run(options.pop("command"), options.pop("format"), options)
+        return _run(options.pop("command"), options.pop("format"), options, arguments is None)
     except KeyboardInterrupt:
         _write("propercast: interrupted", sys.stderr)
         return INTERRUPTED
 
 
-def _run(command: str, style: str, options: dict[str, Any]) -> int:
+def _run(command: str, style: str, options: dict[str, Any], alone: bool) -> int:
     # Imported late, so that --help answers at once.
     from propercast import tables
     from propercast.tables.output import formatted, printable
 
-    gc.freeze()  # searching the libraries for garbage would take a twentieth of a large run
+    if alone:  # the process ends with the command, so the libraries need no search for garbage
+        gc.freeze()
     options["rename"] = dict(options.get("rename", ()))
     try:
         result = getattr(tables, command)(**options, quiet=True, progress=True)

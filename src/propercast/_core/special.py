@@ -104,8 +104,8 @@ def log_poisson(xp: Namespace, k: Array, rate: Array) -> Array:
     """``log(rate^k e^-rate / k!)`` for any k above -1, keeping its digits where k is large."""
     dtype, (k, rate) = k.dtype, doubled(xp, k, rate)
     value = log_power(xp, rate, k) - rate - special(xp).gammaln(k + 1)
-    if anywhere(large := (k > 1e4) & (rate > 1)):
-        k, rate = at_least(xp, k, 1e4), at_least(xp, rate, 1)
+    if anywhere(large := (k > 100) & (rate > 1)):
+        k, rate = at_least(xp, k, 100), at_least(xp, rate, 1)
         series = k - rate - k * xp.log1p((k - rate) / rate) - xp.log(2 * math.pi * k) / 2
         value = xp.where(large, series - stirling_error(xp, k), value)
     return value if xp is np else value.to(dtype)
