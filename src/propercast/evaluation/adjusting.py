@@ -23,7 +23,7 @@ def adjust(table: Table, options: Options) -> Table:
     if options.floor is not None:
         table = replace(table, parts=tuple(floored(part, options.floor) for part in table.parts))
     if options.transform:
-        table = _transformed(table, options.transform)
+        table = _transformed_table(table, options.transform)
     return table
 
 
@@ -66,7 +66,7 @@ def as_quantiles(table: Table, kinds: tuple[str, ...] = ("sample", "family")) ->
     return replace(table, parts=tuple(parts))
 
 
-def _transformed(table: Table, name: str) -> Table:
+def _transformed_table(table: Table, name: str) -> Table:
     notes = list(table.notes)
     if any(part.family for part in table.parts):
         table = as_quantiles(table, ("family",))
@@ -85,7 +85,7 @@ def _transformed(table: Table, name: str) -> Table:
         notes.append(f"With --transform {why}.")
     if any(part.kind in PROBABILITIES for part in parts):
         notes.append("Probabilities are scored as they are, with no transform.")
-    observed = _quietly(name, table.observed)
+    observed = transformed(name, table.observed)
     return replace(table, parts=parts, observed=observed, notes=tuple(notes))
 
 
@@ -94,7 +94,7 @@ def _transformed_part(table: Table, part: Part, name: str) -> Part:
         return part
 
     def checked(values: np.ndarray, what: str, remedy: str) -> np.ndarray:
-        result = _quietly(name, values)
+        result = transformed(name, values)
         if not (finite := np.isfinite(result)).all():
             row = int(finite.argmin())
             raise ValueError(
@@ -110,6 +110,7 @@ def _transformed_part(table: Table, part: Part, name: str) -> Part:
     return replace(part, observed=observed, columns=list(map(forecasts, part.columns)))
 
 
-def _quietly(name: str, values: np.ndarray) -> np.ndarray:
+def transformed(name: str, values: np.ndarray) -> np.ndarray:
+    """The transform of that name, with no warning where it is undefined: callers say which row."""
     with np.errstate(divide="ignore", invalid="ignore"):
         return TRANSFORMS[name](values)

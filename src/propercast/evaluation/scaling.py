@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from propercast.evaluation.adjusting import PROBABILITIES
-from propercast.evaluation.options import TRANSFORMS, Options
+from propercast.evaluation.adjusting import PROBABILITIES, transformed
+from propercast.evaluation.options import Options
 from propercast.evaluation.parts import count, describe, nothing_left, within
 from propercast.reading import Table
 
@@ -75,8 +75,7 @@ def _mean_changes(table: Table, history: pd.DataFrame, options: Options) -> list
     past = history[known]
     values = past["observed"]
     if options.transform:
-        with np.errstate(divide="ignore", invalid="ignore"):
-            values = TRANSFORMS[options.transform](values)
+        values = transformed(options.transform, values)
         if (undefined := ~np.isfinite(values) & past["observed"].notna()).any():
             raise ValueError(
                 f"{table.source}: the history holds {past['observed'][undefined].iloc[0]:g}, "

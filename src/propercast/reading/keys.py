@@ -17,7 +17,7 @@ def number(arrays: Sequence[np.ndarray], length: int) -> np.ndarray:
     fresh[:1] = True
     for array in arrays:
         fresh[1:] |= array[1:] != array[:-1]
-    if fresh.all() and _differ([array[:99] for array in arrays]) and _differ(arrays):
+    if arrays and fresh.all() and _differ([array[:99] for array in arrays]) and _differ(arrays):
         return np.arange(length)
     if 4 * np.count_nonzero(fresh) > length:
         return _combine(arrays, length)
@@ -36,7 +36,7 @@ def _comparable(column: pd.Series) -> np.ndarray:
 
 def _differ(arrays: Sequence[np.ndarray]) -> bool:
     """True only if no two rows are alike, as in a wide table. Sorting their hashes is quick."""
-    hashes = np.zeros(len(arrays[0]) if arrays else 2, np.int64)
+    hashes = np.zeros(len(arrays[0]), np.int64)
     for array in arrays:
         hashes *= 0x2545F4914F6CDD1D
         hashes += array if array.dtype.kind == "i" else pd.factorize(array, size_hint=2**10)[0]
