@@ -1,6 +1,6 @@
 """How often the comparisons are wrong, and how often they find a real difference.
 
-Writes data/size_power_comparison.csv, in about five minutes on one core. Name some parts, as in
+Writes data/size_power_comparison.csv, in about a quarter of an hour on one core. Name some parts, as in
 `python -m benchmarks.size_power.comparison power`, to replace their rows alone. Each cell has a
 seed of its own, so any one can be rerun.
 
@@ -27,12 +27,14 @@ from scipy import stats
 
 import propercast as pc
 from benchmarks.size_power import comparison_processes as processes
+from propercast import tables
 from propercast._core.longrun import PERSISTENCE, hac_error
 from propercast.comparison.intervals import intervals_across_time
 from propercast.comparison.losses import rounding
 from propercast.comparison.pairwise import Pairwise
 
 RESULTS = Path(__file__).parents[2] / "data" / "size_power_comparison.csv"
+SETS = ["first", "second", "third"]
 KEYS = ["part", "set", "process", "n", "horizon", "series", "method", "measure"]
 #: A method, a measure, and whether the event happened, or NaN for no answer.
 Events = Iterator[tuple[str, str, float]]
@@ -65,6 +67,20 @@ def two_models(pair, rng, n, horizon, series, runs) -> Events:
             yield name, "wrong", misses(interval, ours - theirs)
             yield name, "long run", misses(interval, 0)
         yield "skill", "wrong", misses(pc.skill(a, b, horizon).interval, 1 - ours / theirs)
+
+
+def stated_level(pair, rng, n, horizon, series, runs) -> Events:
+    """Two equal forecasts of a quantile, in a table that says which quantile it is."""
+    origin, place = np.indices((n, series)).reshape(2, -1)
+    cases = {"unique_id": place, "cutoff": origin, "ds": origin + horizon}
+    (a, _), (b, _) = pair.forecasters
+    for _ in range(runs):
+        size = pair.size(rng, (1, n, series)).ravel()
+        y = size * pair.loss.outcome(pair.noise(rng, (1, n, series), horizon)).ravel()
+        table = pd.DataFrame(cases | {"y": y, "A": size * a, "B": size * b})
+        result = tables.compare(table, level=pair.loss.level, baseline="B", quiet=True)
+        interval = result.set_index("model").loc["A", ["low", "high"]]
+        yield "tables.compare", "wrong", misses(interval, 1)
 
 
 def sequential(pair, rng, n, horizon, series, runs) -> Events:
@@ -165,12 +181,19 @@ PAIRS = {
     "first": {pair.name: pair for pair in processes.FIRST_PAIRS},
     "second": {pair.name: pair for pair in processes.SECOND_PAIRS},
 }
+THIRD = {pair.name: pair for pair in processes.THIRD_PAIRS}
+QUANTILES = {
+    "first": {"1% quantiles, volatile": PAIRS["first"]["1% quantiles, volatile"]},
+    "second": {"2.5% quantiles, heavy tails": PAIRS["second"]["2.5% quantiles, heavy tails"]},
+    "third": {pair.name: pair for pair in processes.THIRD_QUANTILES},
+}
 #: Each part's function, its processes by set, and its shapes: origins, horizon, series, runs.
 PARTS = {
     "two models": (
         two_models,
-        PAIRS,
-        [(n, h, 1, 1000) for n, h in [(4, 1), (6, 1), (12, 1), (40, 1), (16, 4), (27, 4), (40, 4)]]
+        PAIRS | {"third": THIRD},
+        [(n, 1, 1, 1000) for n in (3, 4, 5, 6, 12, 40)]
+        + [(n, 4, 1, 1000) for n in (16, 27, 40)]
         + [
             (96, 24, 1, 1000),
             (250, 1, 1, 1000),
@@ -179,6 +202,12 @@ PARTS = {
             (2000, 1, 1, 500),
         ]
         + [(6, 1, 20, 1000), (27, 4, 20, 1000), (16, 4, 500, 500)],
+    ),
+    "stated level": (
+        stated_level,
+        QUANTILES,
+        [(n, h, 1, 400) for n, h in [(6, 1), (12, 1), (40, 1), (250, 1), (250, 4), (2000, 1)]]
+        + [(6, 1, 20, 400), (27, 4, 20, 400), (120, 1, 20, 400), (16, 4, 500, 400)],
     ),
     "across series": (
         across_series,
@@ -225,19 +254,17 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
     parser.add_argument("parts", nargs="*", help=f"any of: {', '.join(PARTS)}")
-    parser.add_argument("--set", choices=list(PAIRS), help="run this set of processes alone")
+    parser.add_argument("--set", choices=SETS, help="run this set of processes alone")
     arguments = parser.parse_args()
     if unknown := set(arguments.parts) - set(PARTS):
         parser.error(f"no such part: {', '.join(unknown)}")
-    for part, kind in product(
-        arguments.parts or PARTS, [arguments.set] if arguments.set else PAIRS
-    ):
+    for part, kind in product(arguments.parts or PARTS, [arguments.set] if arguments.set else SETS):
         _, sets, shapes = PARTS[part]
         print(f"{part}, {kind} set", flush=True)
-        tables = [cell(part, kind, name, *shape) for name in sets.get(kind, []) for shape in shapes]
+        cells = [cell(part, kind, name, *shape) for name in sets.get(kind, []) for shape in shapes]
         if RESULTS.exists():
-            tables.append(pd.read_csv(RESULTS).query("part != @part or set != @kind"))
-        pd.concat(tables).sort_values(KEYS).to_csv(RESULTS, index=False)
+            cells.append(pd.read_csv(RESULTS).query("part != @part or set != @kind"))
+        pd.concat(cells).sort_values(KEYS).to_csv(RESULTS, index=False)
 
 
 if __name__ == "__main__":

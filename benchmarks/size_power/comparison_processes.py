@@ -2,7 +2,8 @@
 
 The constants of the comparison methods were chosen on the ``FIRST`` sets. The ``SECOND`` sets were
 written down before that and run after it, so they show how the methods do on processes that they
-were not made for. Do not tune on them.
+were not made for. The ``THIRD`` set was written down after a rule had changed in answer to the
+second, and run once. Do not tune on them.
 
 Arrays are (run, time, series). A state is known at the origin, and the noise is not.
 """
@@ -141,8 +142,15 @@ def squared_lognormal(state, noise, guess):
     return (np.exp(0.5 * noise) - guess) ** 2
 
 
-def one_percent(state, noise, quantile):
-    return pc.pinball(noise, quantile, 0.01)
+@dataclass(frozen=True)
+class Pinball:
+    """The loss of a quantile at this level, for outcomes that are a function of the noise."""
+
+    level: float
+    outcome: Callable = np.asarray
+
+    def __call__(self, state, noise, quantile):
+        return pc.pinball(self.outcome(noise), quantile, self.level)
 
 
 FIRST_PAIRS = [
@@ -153,8 +161,8 @@ FIRST_PAIRS = [
     Pair("an epidemic wave", spread, 0.6, (1, 3), size=epidemic),
     Pair("a gap that follows volatility", spread, 0.6, (1.1, 3), state=wandering(0.98)),
     Pair("a lead that wanders", biased, 0.5, (-2, 0), state=wandering(0.8)),
-    Pair("1% quantiles", one_percent, -2.1, (-4, -2.33)),
-    Pair("1% quantiles, volatile", one_percent, -2.1, (-4, -2.33), size=volatile(0.98, 0.35)),
+    Pair("1% quantiles", Pinball(0.01), -2.1, (-4, -2.33)),
+    Pair("1% quantiles, volatile", Pinball(0.01), -2.1, (-4, -2.33), size=volatile(0.98, 0.35)),
 ]
 
 
@@ -179,10 +187,6 @@ def event(state, noise, probability):
     return ((noise + 0.3 * state > 1) - probability) ** 2
 
 
-def heavy_tail(state, noise, quantile):
-    return pc.pinball(heavy(noise), quantile, 0.025)
-
-
 SECOND_PAIRS = [
     Pair("heavy tails, squared error", squared_heavy, 0.4, (-2, 0)),
     Pair("intermittent demand", intermittent, 0.5, (1.1, 6), state=wandering(0.9)),
@@ -192,7 +196,46 @@ SECOND_PAIRS = [
     Pair("a lead that jumps", biased, 0.5, (-2, 0), state=regimes),
     Pair("growth and a weekly peak", lognormal, 0.7, (1, 4), size=growth),
     Pair("one outcome for several origins", spread, 0.7, (1, 3), noise=in_blocks),
-    Pair("2.5% quantiles, heavy tails", heavy_tail, -1.6, (-5, -1.97), size=volatile(0.9, 0.3)),
+    Pair(
+        "2.5% quantiles, heavy tails",
+        Pinball(0.025, heavy),
+        -1.6,
+        (-5, -1.97),
+        size=volatile(0.9, 0.3),
+    ),
+]
+
+
+def waiting_time(state, noise, mean):
+    waits = -np.exp(0.2 * state) * special.log_ndtr(-noise)  # exponential
+    return 2 + np.log(mean) + waits / mean  # the log score, kept above 0
+
+
+def percentage(state, noise, guess):
+    return abs(1 - guess / np.exp(0.5 * noise))
+
+
+def spread_heavy(state, noise, sd):
+    return pc.crps(heavy(noise), pc.Normal(0, sd))
+
+
+def deviance(state, noise, rate):
+    counts = np.searchsorted(stats.poisson.cdf(np.arange(40), 4), special.ndtr(noise))
+    return 2 * (special.xlogy(counts, counts / rate) - counts + rate)
+
+
+THIRD_PAIRS = [
+    Pair("waiting times, log score", waiting_time, 0.6, (1.05, 5), state=wandering(0.7)),
+    Pair("percentage errors", percentage, 0.55, (0.8, 3)),
+    Pair("heavy tails, narrow against wide", spread_heavy, 0.45, (0.9, 3), size=volatile(0.9, 0.3)),
+    Pair("counts, Poisson deviance", deviance, 3, (4, 9), missing=0.1),
+    Pair("75% quantiles, skewed", Pinball(0.75, np.exp), 1.3, (2, 9), size=volatile(0.8, 0.3)),
+]
+#: Like the two moving rare quantiles above, these need a test that is told the level.
+THIRD_QUANTILES = [
+    Pair("98% quantiles, skewed", Pinball(0.98, np.exp), 5.5, (7.8, 40), size=volatile(0.9, 0.3)),
+    Pair("95% quantiles, a wave", Pinball(0.95), 1.3, (1.65, 4), size=epidemic),
+    Pair("90% quantiles, heavy tails", Pinball(0.9, heavy), 0.7, (1.1, 4), size=volatile(0.7, 0.3)),
 ]
 
 

@@ -5,11 +5,13 @@ import pandas as pd
 import pytest
 
 from benchmarks.size_power import comparison as benchmark
+from benchmarks.size_power import comparison_processes as processes
 from benchmarks.size_power import comparison_real as real
-from benchmarks.size_power.comparison_processes import FIRST_PAIRS, SECOND_PAIRS
+
+PAIRS = processes.FIRST_PAIRS + processes.SECOND_PAIRS + processes.THIRD_PAIRS
 
 
-@pytest.mark.parametrize("pair", FIRST_PAIRS + SECOND_PAIRS, ids=lambda pair: pair.name)
+@pytest.mark.parametrize("pair", PAIRS + processes.THIRD_QUANTILES, ids=lambda pair: pair.name)
 def test_the_expected_losses_are_the_means_of_the_losses_and_are_equal(pair):
     losses, expected = pair.draw(np.random.default_rng(0), (40_000, 2, 1), horizon=3)
     losses, expected = losses[:, :, 0, 0], expected[:, :, 0, 0]
