@@ -108,6 +108,8 @@ ADVICE = [
     Advice(SHOPS, rename("store", "series"), [(2, 3)]),
     Advice("id,y,A,fold a,3,5,0", {"ignore": "fold"}, [(1, 2)]),
     Advice("id,y,scale a,3,5", rename("scale", "scale_model"), [(1, 2)]),
+    Advice("id,y,model,baseline a,3,4,6", rename("model", "my_model"), [(1, 1), (1, 3)]),
+    Advice("id,y,model,sales a,3,1,4 a,3,2,6", rename("model", "model"), [(1, 1), (1, 3)]),
     Advice(NIXTLA, {"layout": "nixtla"}, [(1, 5), (1, 5)]),
     Advice(NIXTLA, {"layout": "wide"}, [(1, 1)]),
     Advice(PATHS, {"layout": "nixtla"}, [(1, 0), (1, 1)]),

@@ -179,3 +179,38 @@ def test_sktime_hierarchy(given):
     names = ["country", "region", "date"]
     frame, truth = (pd.concat({("uk", "north"): each}, names=names) for each in (one, SALES))
     assert scores(given(frame), truth, layout="sktime") == pytest.approx({"quantile": BOUNDS})
+
+
+def test_neuralprophets_columns_are_horizons(given):
+    steps = {"yhat1": MID, "yhat1 10.0%": LOW, "yhat1 90.0%": HIGH}
+    steps |= {name.replace("yhat1", "yhat2"): values + 3 for name, values in steps.items()}
+    terms = {"ar1": MID / 2, "ar2": MID / 3, "trend": 1.5}
+    frame = pd.DataFrame({"ds": WEEKS, "y": Y} | steps | terms)
+    first = scores(given(frame), layout="neuralprophet", where="horizon=1")
+    assert first == pytest.approx({"quantile": DECILES, "point": MAE})
+    second = scores(given(frame), layout="neuralprophet", where="horizon=2")
+    assert second["point"] == pytest.approx(abs(Y - MID - 3).mean())
+
+
+def test_neuralprophets_only_column_is_one_step_ahead_only_if_the_model_has_lags():
+    frame = pd.DataFrame({"ds": WEEKS, "y": Y, "yhat1": MID, "trend": 1.5})
+    assert read(frame).schema.horizon is None
+    assert (read(frame.assign(ar1=MID / 2)).cases["horizon"] == 1).all()
+
+
+def test_fables_bounds_name_their_own_coverage(given):
+    ends = {"80%_lower": LOW, "80%_upper": HIGH, "95%_lower": LOW - 2, "95%_upper": HIGH + 2}
+    frame = pd.DataFrame({".model": "ets", "week": WEEKS, "actual": Y, ".mean": MID} | ends)
+    expected = wis(Y, {0.025: LOW - 2, 0.1: LOW, 0.9: HIGH, 0.975: HIGH + 2})
+    assert scores(given(frame), layout="wide") == pytest.approx(
+        {"quantile": expected, "point": MAE}
+    )
+    with pytest.raises(ValueError, match="interval has no effect"):
+        read(frame, interval=0.8)
+
+
+def test_the_bounds_of_a_varmax_are_for_the_truths_columns(given):
+    ends = {"lower sales": LOW, "lower price": 4.0, "upper sales": HIGH, "upper price": 6.0}
+    found = scores(given(pd.DataFrame(ends, WEEKS)), SALES, layout="wide", interval=0.8)
+    price = wis(SALES["price"].to_numpy(), {0.1: 4, 0.9: 6})
+    assert found == pytest.approx({"sales": BOUNDS, "price": price})

@@ -75,8 +75,6 @@ def test_an_index_a_spare_column_or_a_format_changes_nothing(name, tmp_path):
         holiday=rng.random(size) < 0.5,
         band=pd.cut(rng.random(size), 3),
     )
-    if "draws" in name:  # one that differs among a forecast's draws could be a scenario
-        spare = frame.assign(**spare.drop(columns=frame.columns).iloc[0])
     key = {"location", "shop", "id"} & {*frame}
     priced, ignoring = spare.assign(price=rng.random(size)), {"ignore": "price"}
     priced.to_csv(tmp_path / "model.csv")

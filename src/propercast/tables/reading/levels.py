@@ -18,10 +18,12 @@ NAME = re.compile(
 #: The tidy name of one end of an interval that does not say its coverage, such as yhat_lower or
 #: statsmodels' "lower sales".
 END = re.compile(
-    r"(?:(?P<model>.+)[_.](?=lower|upper|lwr|upr))?"
+    r"(?![\d.]+%_)(?:(?P<model>.+)[_.](?=lower|upper|lwr|upr))?"
     r"(?:(?P<low>lower|lwr|low|lo)|upper|upr|high|hi)"
     r"(?:[_.](?:bound|limit|ci)|(?<=er)_(?!(?:bound|limit|ci|pi)_?\d)(?P<of>[a-z].*))?"
 )
+#: The tidy name of one that does, as fable writes it: 80%_lower.
+FABLE_END = re.compile(r"(?P<width>[\d.]+)%_(?P<side>lower|upper)")
 #: The tidy name of a column of an array that was put in a frame: 0 in pandas, column_0 in Polars,
 #: and "sales / 0" under a header of two rows.
 NUMBERED = re.compile(r"(?:column_|(?P<variable>[^/]+)_/_)?(?P<number>\d+)")
@@ -31,7 +33,8 @@ def in_forecast(name: str) -> bool:
     """Whether a tidy name is that of a level, a member, a bound or a step: part of a forecast."""
     if match := NAME.fullmatch(name):
         return not (match["mean"] or match["median"])
-    return bool(END.fullmatch(name) or re.fullmatch(r"yhat_?\d+|.+/_0\.\d+_/.+", name, re.DOTALL))
+    end = END.fullmatch(name) or FABLE_END.fullmatch(name)
+    return bool(end or re.fullmatch(r"yhat_?\d+|.+/_0\.\d+_/.+", name, re.DOTALL))
 
 
 def exact(level: float) -> float:

@@ -178,7 +178,9 @@ def _cutting(
         if len(pieces) > len(wholes) and kind == "sample":
             if pieces.min() > 1 and not np.ptp(pieces):
                 continue  # draws may be numbered on from one series or scenario to the next
-            if pieces.max() > 1 or name in ROLES:
+            # If all forecasts have the same draws, a scenario would keep to the same ones.
+            remark = not np.ptp(np.bincount(slot)) and adds(frame, name, ["SLOT"])
+            if (pieces.max() > 1 and not remark) or name in ROLES:
                 raise TableError(
                     frame["FILE"].iloc[0],
                     f"the draws of one forecast may differ in "

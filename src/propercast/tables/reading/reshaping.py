@@ -31,8 +31,8 @@ def reshape(
 ) -> Iterator[Reshaped]:
     """The wanted rows, each with its KIND and the ROWS it took, and their batches."""
     values = plan.values
-    if any(group.target for group in plan.groups):
-        for part, own in _by_target(plan, frame):
+    if any(group.target or group.horizon for group in plan.groups):
+        for part, own in _by_names(plan, frame):
             yield from reshape(part, own, orders, options, log, wanted)
         return
     missing = np.isnan(frame[values[0]].to_numpy()) & wanted
@@ -54,17 +54,21 @@ def reshape(
             yield from reshape(replace(plan, groups=()), own, orders, options, log, wanted)
 
 
-def _by_target(plan: Plan, frame: pd.DataFrame) -> Iterator[tuple[Plan, pd.DataFrame]]:
-    """A plan and a frame for each target that the columns' names give."""
+def _by_names(plan: Plan, frame: pd.DataFrame) -> Iterator[tuple[Plan, pd.DataFrame]]:
+    """A plan and a frame for each target or horizon that the columns' names give."""
     groups = defaultdict(list)
     for group in plan.groups:
-        if group.target:
-            groups[group.target].append(replace(group, target=None))
+        if group.target or group.horizon:
+            groups[group.target, group.horizon].append(replace(group, target=None, horizon=None))
     shared = dict(frame.drop(columns=plan.values).items())
-    for target, own in groups.items():
+    for (target, horizon), own in groups.items():
         part = replace(plan, groups=tuple(own))
         columns = shared | {name: frame[name] for name in part.values}
-        yield part, pd.DataFrame(columns | {"TARGET": constant(target, len(frame))}, copy=False)
+        if target:
+            columns["TARGET"] = constant(target, len(frame))
+        if horizon:
+            columns["HORIZON"] = np.full(len(frame), float(horizon))
+        yield part, pd.DataFrame(columns, copy=False)
 
 
 def _wide(plan: Plan, frame: pd.DataFrame, log: ReadLog) -> Reshaped:

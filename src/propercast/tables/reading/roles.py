@@ -79,6 +79,7 @@ class ColumnGroup:
     shortfall: str | None = None
     bare: bool = False  # taken for a model only because it is a column of numbers
     target: str | None = None  # if the columns' names say what they forecast
+    horizon: int | None = None  # or how far ahead
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 
 from propercast.tables.reading import levels
 from propercast.tables.reading.errors import advice
@@ -72,13 +73,22 @@ def with_roles(header: Header, roles: dict[str, str], models: Iterable[str] = ()
         rest = [n for n in spare if n not in (*own, *parameters) and not levels.in_forecast(n)]
         if nameless:
             require_models(header, [name for name in rest if name != "sample_id"])
+            _require_names(header, roles.get("MODEL"))
         bare += filter(may_be_model, rest)
     for name in (name for name in header.spelt if name in bare):
         model = None if "MODEL" in roles and len(bare) == 1 and not found else header.spelt[name]
         found.append(ColumnGroup(model, "point", (name,), bare=True))
     if header.has("sample_id") and bare and not spread:  # simulated paths
         roles = roles | {"SAMPLE_ID": "sample_id"}
-    return Plan(roles, tuple(found), unused=(*parameters, *of_mean))
+    return Plan(roles, _of_variables(header, found), unused=(*parameters, *of_mean))
+
+
+def _of_variables(header: Header, found: list[ColumnGroup]) -> tuple[ColumnGroup, ...]:
+    """VARMAX's "lower sales" and "lower price" are of the truth's columns, and not of models."""
+    ends = {end["of"] for end in map(levels.END.fullmatch, header.spelt) if end}
+    if len(ends) > 1 and {tidy(group.model or "") for group in found} <= ends & header.truth:
+        return tuple(replace(group, model=None, target=group.model) for group in found)
+    return tuple(found)
 
 
 def _of_mean(header: Header, dated: bool) -> list[str]:
@@ -128,6 +138,16 @@ def require_models(header: Header, names: Iterable[str]) -> None:
         )
 
 
+def _require_names(header: Header, name: str | None) -> None:
+    """In date, actual, model, baseline, the column called model holds forecasts and not names."""
+    if name and header.holds[name] == "number" and name not in header.renamed:
+        column = header.spelt[name]
+        raise ValueError(
+            f"{column!r} holds numbers; pass {advice(rename={column: 'my_model'})} if they are "
+            f"forecasts, and {advice(rename={column: 'model'})} if they name the models"
+        )
+
+
 def groups(header: Header, names: Iterable[str]) -> list[ColumnGroup]:
     """The forecasts in those of these columns whose names spell a level or a member."""
     found: dict[tuple[str, str], dict[str, re.Match[str]]] = defaultdict(dict)
@@ -160,6 +180,8 @@ def groups(header: Header, names: Iterable[str]) -> list[ColumnGroup]:
 
 def _spelt(header: Header, name: str) -> str:
     """A column's name, or for the end of an interval of known coverage, one with its level."""
+    if end := levels.FABLE_END.fullmatch(name):
+        return f"{end['side']}_{end['width']}"
     if not (header.interval and header.holds[name] == "number"):
         return header.spelt[name]
     if not (end := levels.END.fullmatch(name)):
