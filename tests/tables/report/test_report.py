@@ -281,6 +281,13 @@ def test_codes_are_shown_with_the_names_that_the_truth_gives(report):
     assert "By location Model Ohio (00) Utah (01)" in words(page)
 
 
+def test_a_code_that_begins_with_a_digit_is_shown_with_its_key(report):
+    table = forecasts({"a": (0, 1), "b": (1, 1)}, series=2)
+    codes = dict(zip(table.unique_id.unique(), ["15036", "15056BL"], strict=True))
+    page = report(table.replace({"unique_id": codes}))
+    assert sorted(kept(page)) == ["unique_id 15036", "unique_id 15056BL"]
+
+
 def test_no_row_of_a_long_result_is_dropped_unsaid(report, monkeypatch):
     table = forecasts({"a": (0, 1), "b": (1, 1)}, origins=2, series=600)
     page = report(table, tables.score, by="unique_id")

@@ -70,7 +70,8 @@ def names(table: Table, keys: Sequence[str], cases: np.ndarray) -> list[str]:
 def _name(key: str, code: str, spelt: object) -> str:
     if pd.notna(spelt) and text(spelt) != code:
         return f"{spelt} ({code})"
-    return f"{key} {code}" if re.fullmatch(r"[-\d.]*", code) else code
+    # A code such as 15036 or 15056BL does not say what it is.
+    return f"{key} {code}" if re.match(r"[-.]?\d|[-.]*$", code) else code
 
 
 def origin_key(table: Table) -> str | None:
