@@ -50,6 +50,7 @@ AHEAD = POINT.assign(horizon=2)
 DRIFT = SALES.assign(y=np.arange(40.0), A=0.0, B=39.0)  # with the same RMSE
 WOBBLE = np.random.default_rng(0).permutation([1, -1] * 20) * (SALES["y"] - 10) / 1024
 TIED = SALES.assign(A=10 + WOBBLE, B=10 - WOBBLE)
+MOVING = SALES.assign(A=SALES["y"] + np.random.default_rng(0).choice([1, -1], 40))  # wrong by 1
 PAST = pd.DataFrame({"date": pd.date_range("2023-12-28", periods=4), "y": [0.0, 1, 2, 3]})
 EVENTS = SALES.assign(y=[1.0, 0.0] * 20, A=0.5)
 RISK = pd.DataFrame({"date": DAYS, "pnl": [-3.0, 4, 4, *[0.0] * 37], "A": -2.0})
@@ -59,6 +60,7 @@ ZEROS = pd.DataFrame({"id": ["a", "b"], "y": [0.0, 3.0], "median": 1.0})
 BELOW = ZEROS.assign(y=4.0, median=-1.0)
 SHOPS = pd.concat([RIVALS[:2].assign(id=f"shop {n}", B=12 + n / 100) for n in range(12)])
 GATE = {"require": "A", "baseline": "B"}
+ONE_STEP = RIVALS.assign(horizon=1)
 RMSE = (np.arange(40) ** 2).mean() ** 0.5
 ADVICE = [
     Advice(score, POINT, {"costs": (0, 1)}, {"costs": (4, 1)}, [2.5]),
@@ -98,15 +100,16 @@ ADVICE = [
     ),
     Advice(score, LOSSES, {"losses": True}, {"level": ...}, [0.0925], {"level": 0.01}),
     Advice(score, LEVELS, {}, {"level": 0.01, "losses": True}, [0.0825]),
-    Advice(compare, POINT, {}, {"horizon": 10}, [1]),
+    Advice(compare, MOVING, {}, {"horizon": 10}, [1]),
+    Advice(compare, RIVALS, GATE, {"horizon": 1}, "pass"),
     Advice(
         compare, POINT.rename(columns={"date": "ds"}).assign(unique_id="a"), {}, {"horizon": 1}, [1]
     ),
     Advice(compare, DRIFT, {}, {"horizon": 10}, [RMSE] * 2),
     Advice(compare, DRIFT, {}, {"horizon": 1}, [RMSE] * 2),
-    Advice(compare, RIVALS, {"require": "A"}, {"baseline": ...}, "pass", {"baseline": "B"}),
-    Advice(compare, RIVALS, {"margin": 0.1}, {"require": ...}, "pass", GATE),
-    Advice(compare, RIVALS, GATE | {"margin": 3.0}, {"ceiling": 4.0}, "pass"),
+    Advice(compare, ONE_STEP, {"require": "A"}, {"baseline": ...}, "pass", {"baseline": "B"}),
+    Advice(compare, ONE_STEP, {"margin": 0.1}, {"require": ...}, "pass", GATE),
+    Advice(compare, ONE_STEP, GATE | {"margin": 3.0}, {"ceiling": 4.0}, "pass"),
     Advice(compare, TIED, GATE, {"margin": 0.02}, "pass"),
     Advice(compare, SHOPS, GATE, {"across": "series"}, "pass"),
     Advice(

@@ -42,7 +42,8 @@ def test_overlapping_errors_get_no_test_until_the_horizon_is_given(tmp_path):
 def test_one_step_errors_are_tested_even_if_a_poor_model_is_autocorrelated():
     frame = sums_of(1)
     pd.testing.assert_frame_equal(compare(frame), compare(frame.assign(horizon=1)))
-    frame.loc[frame["model"] == "B", "forecast"] = np.linspace(-9, 9, 400)
+    drifting = np.linspace(-9, 9, 400) + np.random.default_rng(1).normal(0, 0.1, 400)
+    frame.loc[frame["model"] == "B", "forecast"] = drifting
     assert compare(frame)["p_value"].min() < 0.05
 
 

@@ -11,6 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from propercast.comparison.shortage import Lack, Shortage
+from propercast.tables.evaluation.single_window import model_from_one_origin
 from propercast.tables.reading import ForecastBatch, Schedule, Table, TableError, advice
 from propercast.tables.reading.batch import PROBABILITIES
 
@@ -33,6 +34,20 @@ class UnknownHorizon(Shortage):
             f"the table gives no horizon, and {self.measured} are strongly autocorrelated "
             f"({self.found:.2f} at lag 1), as if the forecasts overlap. Say how many steps ahead "
             f"they are: {advice(horizon=10)} for ten, or {advice(horizon=1)} for one"
+        )
+
+
+@dataclass(frozen=True)
+class SingleWindow(UnknownHorizon):
+    """The table has dates alone, and the forecasts of ``model`` look like one origin's."""
+
+    model: str = ""
+
+    def __str__(self) -> str:
+        return (
+            f"the table gives no horizon, and the forecasts of {self.model} stay flat, follow a "
+            "trend or repeat a season, as if all were made at one origin. If so, backtest from "
+            f"several origins. If each is one step ahead, pass {advice(horizon=1)}"
         )
 
 
@@ -77,9 +92,16 @@ class Timing:
             return RepeatedOutcome()
         if self.horizon:
             return None
-        times, found = table.cases[clock].to_numpy(), []
+        times = table.cases[clock].to_numpy()
+        if autocorrelated := self._autocorrelated(times):
+            return autocorrelated
+        model = table.schema.time and model_from_one_origin(self.batches, table.series, times)
+        return SingleWindow(model=model) if model else None
+
+    def _autocorrelated(self, times: np.ndarray) -> UnknownHorizon | None:
+        found = []
         for batch in self.batches:
-            series = table.series[batch.cases]
+            series = self.table.series[batch.cases]
             order = np.lexsort([times[batch.cases], series])
             found.append(autocorrelation((batch.observed - _centre(batch))[order], series[order]))
             if found[-1] <= _limit(len(series) / np.count_nonzero(np.bincount(series))):
