@@ -19,7 +19,14 @@ class Lack(Enum):
         "too few misses: the loss differential hardly responds to the outcomes, and its sign turned"
         " in {found} spells, where a rare level needs {needed}"
     )
-    EXPECTED_MISSES = "such extreme levels need {needed} expected misses, got {found:.2g}"
+    EXPECTED_MISSES = (
+        "the outcomes that would decide are too rare: a test needs {needed} expected misses that do"
+        " not overlap, got {found:.2g}"
+    )
+    INDEPENDENT_MISSES = (
+        "misses are rare and the errors from one origin move together: a test needs enough origins"
+        " to expect {needed} independent misses, and these give {found:.2g}"
+    )
 
 
 @dataclass(frozen=True)

@@ -130,16 +130,6 @@ def test_the_bias_of_a_point_is_judged_as_what_it_is(kind):
     assert result[["model", "calibration"]].values.tolist() == [expected]
 
 
-def test_an_extreme_quantile_needs_misses_for_a_test():
-    def run(n):
-        y = np.random.default_rng(0).normal(size=n)
-        frame = pd.DataFrame({"date": pd.date_range("2020-01-01", periods=n), "observed": y})
-        return compare(frame.assign(true=-2.33, bold=-1.0), level=0.01, baseline="true")
-
-    assert run(15)["p_value"].isna().all() and "expected misses" in notes(run(15))
-    assert run(5000).set_index("model")["low"]["bold"] > 1
-
-
 def test_the_steps_of_one_nixtla_forecast_are_not_origins():
     series, days = np.indices((12, 28)).reshape(2, -1)
     y = np.random.default_rng(0).normal(size=len(days))

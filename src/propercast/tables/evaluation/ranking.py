@@ -14,11 +14,11 @@ from propercast.comparison.intervals import (
 from propercast.comparison.losses import rounding
 from propercast.comparison.pairwise import PairSums, Pairwise, RelativeSkill, has_share
 from propercast.comparison.ranking import Ranking
-from propercast.comparison.shortage import FEWEST_MISSES, Lack, Shortage
+from propercast.comparison.shortage import Lack, Shortage
+from propercast.tables.evaluation.extremes import too_few_expected_misses
 from propercast.tables.evaluation.matrix import LossMatrix
 from propercast.tables.reading.keys import firsts, number
 
-EXTREME = 0.1  # a level is extreme if it is nearer than this to 0 or 1
 MOST_PADDING = 2  # how many times larger than its losses a padded array may be
 
 
@@ -83,7 +83,7 @@ def ranked_across(matrix: LossMatrix, across: Across) -> tuple[Ranking, Interval
         intervals = withheld(replace(intervals, units=0, shortages={}), Shortage(Lack.DATES))
     elif across == "time" and (obstacle := matrix.timing.obstacle):
         intervals = withheld(replace(intervals, shortages={}), obstacle)
-    elif shortage := _too_few_expected_misses(matrix):
+    elif shortage := too_few_expected_misses(matrix, schedule):
         intervals = withheld(intervals, shortage)
     skill: RelativeSkill = pairs
     if (pairs.counts != matrix.counts).any():  # some cases were added up
@@ -114,15 +114,6 @@ def clusters(matrix: LossMatrix) -> np.ndarray:
     series = schema.series or [name for name in (schema.line, schema.target) if name]
     numbers = table.groups([table.cluster] if table.cluster else series)
     return pd.factorize(numbers[matrix.cases])[0]
-
-
-def _too_few_expected_misses(matrix: LossMatrix) -> Shortage | None:
-    """Until an extreme quantile is missed a few times, the bolder model wins whatever the truth."""
-    tails = np.minimum(matrix.levels, np.subtract(1, matrix.levels))
-    misses = tails.sum() * len(matrix.cases)
-    if len(tails) and tails.max() < EXTREME - 1e-9 and misses < FEWEST_MISSES:
-        return Shortage(Lack.EXPECTED_MISSES, misses, FEWEST_MISSES)
-    return None
 
 
 def _by_unit(losses: np.ndarray, units: np.ndarray) -> np.ndarray:
