@@ -27,7 +27,8 @@ def slow_standard_error(gaps, weights, horizon, count, persistence=2):
     each = (cosines @ parts) ** 2 * covariance.sum() / np.diag(cosines @ covariance @ cosines.T)
     variance = np.average(each, weights=np.clip(count + 1 - orders, 0, 1))
     variance *= max(1, 8 * (horizon - 1) / n)
-    return np.sqrt(variance), min(count, count / min(n, 250) / (shares @ shares))
+    df = count * (0.75 if n / (horizon + persistence) < 2 else 1)
+    return np.sqrt(variance), min(df, df / min(n, 250) / (shares @ shares))
 
 
 @pytest.mark.parametrize(
@@ -54,6 +55,13 @@ def test_a_few_independent_windows_get_the_paired_t_test(n):
     result = pc.diebold_mariano(a, b, persistence=0)
     assert result.p_value == pytest.approx(stats.ttest_rel(a, b).pvalue)
     assert pc.diebold_mariano(a, b).standard_error > result.standard_error
+
+
+def test_a_skewed_loss_on_four_origins_seldom_names_a_false_winner():
+    """Normal forecasts of these two spreads have the same expected log score."""
+    y = np.random.default_rng(0).normal(size=(4000, 4))
+    narrow, wide = (pc.log_score(y, pc.Normal(0, sd)) for sd in (0.75, 1.4197))
+    assert abs((narrow - wide).mean()) < 0.02 and rejection_rate(narrow - wide) < 0.08
 
 
 def test_the_chance_comes_true_as_often_as_it_says():

@@ -21,11 +21,19 @@ PERSISTENCE = 2.0
 #: Uneven shares cost degrees of freedom until they are worth this many equal ones. Without a limit,
 #: a rare event would have about one degree of freedom, however long its record.
 ENOUGH_SHARES = 250
+#: A sample that is worth under two independent times often holds none of a skewed loss's large
+#: values. It keeps only this share of its degrees of freedom.
+SHORT_SAMPLE = 0.75
 
 
 def cosine_count(n: int, horizon: int) -> float:
     """How many cosines to use for ``n`` times. The last may count as a fraction of one."""
     return min(n - 1, 3 * n ** (1 / 3), 1.5 * n / horizon)
+
+
+def degrees_of_freedom(n: int, horizon: int, persistence: float = PERSISTENCE) -> float:
+    """Those of ``n`` times with equal shares."""
+    return cosine_count(n, horizon) * (SHORT_SAMPLE if n < 2 * (horizon + persistence) else 1)
 
 
 def hac_error(
@@ -51,7 +59,7 @@ def hac_error(
         error[rows] = np.sqrt(cosines[:, 1 : len(weights) + 1] ** 2 @ weights)
         equal_shares = 1 / (share**2).sum(axis=1)
         evenness = np.minimum(equal_shares / min(n, ENOUGH_SHARES), 1)
-        df[rows] = np.maximum(cosine_count(n, horizon) * evenness, 1)
+        df[rows] = np.maximum(degrees_of_freedom(n, horizon, persistence) * evenness, 1)
     return error, df
 
 

@@ -12,7 +12,7 @@ from functools import partial
 import numpy as np
 import scipy
 
-from propercast._core.longrun import PERSISTENCE, cosine_count, hac_error
+from propercast._core.longrun import PERSISTENCE, degrees_of_freedom, hac_error
 from propercast.comparison.estimate import WIDEST, Estimate
 from propercast.comparison.losses import too_few_misses
 from propercast.comparison.pairwise import Pairwise
@@ -65,9 +65,9 @@ class Intervals:
         for i in np.flatnonzero(~np.isnan(self.versus.error)).tolist():
             now = int(self.shared_units[i])
             counts = np.unique(np.geomspace(now, 1000 * now, 400).round().astype(int))
-            terms = (
-                np.array([cosine_count(n, self.horizon) for n in counts]) if self.timed else counts
-            )
+            terms = counts
+            if self.timed:
+                terms = np.array([degrees_of_freedom(n, self.horizon) for n in counts])
             quantiles = scipy.special.stdtrit(self.versus.df[i] * terms / terms[0], confidence)
             margins = quantiles * self.versus.error[i] * np.sqrt(now / counts)
             enough = counts[margins < abs(self.versus.value[i] - threshold)]

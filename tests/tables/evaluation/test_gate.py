@@ -5,9 +5,10 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 import propercast as pc
-from benchmarks.size_power.gate import SCENARIOS, decisions
+from benchmarks.size_power.gate import SCENARIOS, Scenario, decisions
 from propercast import tables
 from tests.tables.forecast_tables import NAMES, panel
 
@@ -111,6 +112,20 @@ def test_a_model_that_breaks_in_the_last_window_fails_by_the_ceiling():
     assert decision == "fail" and "27.000 times" in why and "ceiling of 3" in why
     assert judged(frame, kind="median", ceiling=30)[0] == "undecided"
     assert judged(frame.tail(1), kind="median")[0] == "fail"
+
+
+def test_a_model_that_is_41_percent_worse_in_five_windows_fails():
+    old = np.array([10, 14, 9, 12, 11])
+    decision, why = judged(errors(old * [1.2, 1.3, 1.4, 1.5, 1.65], old), kind="median")
+    assert decision == "fail" and "1.410 times" in why
+    assert set(decisions(Scenario(candidate=1.03), runs=10)) == {"fail"}
+
+
+def test_five_losses_do_not_fail_a_model_whose_deficit_is_mostly_in_one():
+    """With a skewed loss, an equal model can lose every window."""
+    new, old = np.array([1.05, 1.1, 1.2, 1.3, 2.4]), np.ones(5)
+    assert stats.ttest_rel(new, old, alternative="greater").pvalue > 0.05
+    assert judged(errors(new, old), kind="median")[0] == "undecided"
 
 
 def test_the_ceiling_is_for_a_whole_target_and_not_for_a_small_group():
