@@ -809,7 +809,8 @@ assert np.mean(np.isnan(p_values(differentials[:100]))) > 0.8
 # 2.5% of the years. `pc.diebold_mariano` is safer: in most of these years it finds too few misses, and
 # gives no p-value. But it is not told the quantile's level, and it can be fooled when the quantiles
 # move from day to day. So count for yourself. **You need about ten expected misses**, which at the 1%
-# level means 1,000 forecasts that do not overlap.
+# level means 1,000 forecasts that do not overlap. `propercast compare` reads the level from your
+# table, and does this count for you.
 #
 # With rare events, `pc.skill` and `pc.leaderboard` have the opposite problem: they can hide a real
 # difference. Suppose that most of the loss comes from only ten or twenty origins. The confidence

@@ -302,7 +302,7 @@ assert 1 < estimated_n / true_n < 1.4
 # | `pc.compare_series` | the jackknife | {ref}`its degrees of freedom <methods-series>` | {ref}`simulations <size-power-many>` |
 # | `pc.leaderboard` | pairwise relative skill | {ref}`its intervals and decisions <methods-many>` | {ref}`simulations <size-power-many>` |
 # | `pc.sequential_comparison` | Lai's confidence sequence | {ref}`its blocks <methods-sequential>` | {ref}`simulations <size-power-many>` |
-# | `tables.compare` | a non-inferiority test | {ref}`two safeguards <methods-tables>` | {ref}`five windows <size-power-gate>` |
+# | `tables.compare` | a non-inferiority test | {ref}`its safeguards <methods-tables>` | {ref}`five windows <size-power-gate>` |
 #
 # (methods-hac)=
 # ### The HAC standard error
@@ -331,7 +331,7 @@ assert 1 < estimated_n / true_n < 1.4
 # 5. **Add a margin for heavy overlap.** Multiply the variance by $8\,(h - 1)/n$, if that is above 1.
 # 6. **Use a Student-t distribution** with $q\,m/n$ degrees of freedom, where $m = 1/\sum_t s_t^2$ is the
 #    number of equal shares that the origins are worth. For equal shares, this is $q$. Here $n$ counts as at
-#    most 250, and the result is kept between 1 and $q$.
+#    most 250, and the result is kept between 1 and $q$. A sample with $n < 2k$ gets three quarters as many.
 #
 # With $h = 1$, `persistence=0` and at most six equally weighted origins, the result is exactly the paired
 # t-test. Here is the whole rule for a mean loss differential with equal weights.
@@ -371,6 +371,7 @@ assert np.isclose(hac_standard_error(d[:6], 1, persistence=0), stats.sem(d[:6]))
 # | `persistence` | 2 | One model's advantage tends to last. Chosen on FluSight 2023–25, retail sales and bike hires. With 0, only the overlap is allowed for. |
 # | number of cosines | $3\,n^{1/3}$ and $1.5\,n/h$ | More cosines give more degrees of freedom, but faster ones say less about a mean. Chosen empirically. |
 # | margin for overlap | $8\,(h - 1)/n$ | Without it, `pc.skill` named too many false winners at 4 origins for each step. It was added after both sets of simulations had shown this, and chosen on the first. |
+# | degrees of freedom if $n < 2k$ | three quarters | By default, this is 3 to 5 origins. So few often hold none of a skewed loss's large values, and the log score then gave false winners in up to 10% of runs. Chosen on the second set of simulations, and checked on a third. |
 # | minimum data | 3 origins if $h = 1$, and otherwise $4h$ | Three origins for each step gave too many false winners under overlap. |
 # | {ref}`rare misses <comparing-rare>` | 10 separate spells | With fewer, there is no test if the differential nearly always has one sign and hardly responds to the outcomes. |
 # | widest interval for a ratio | a factor of 10 | A wider one says nothing about the size of the difference, and the result says so in words. |
@@ -462,13 +463,36 @@ assert 0.8 < np.ptp(by_ratio) / np.ptp(by_difference) < 1.5
 # horizon when you know it. A backtest of intervals applies the same limit to the outcomes, after clipping them
 # to their 10% and 90% quantiles so that one long crash is not taken for overlap.
 #
+# Noise in the outcomes can hide that autocorrelation. So in a table with dates alone, the package also looks
+# at the forecasts. Those one step ahead respond to each new outcome. Those from one origin mostly run along a
+# **fixed path**: a flat line, a trend or a repeated season. A path counts as fixed if over three quarters of its
+# steps equal the step one season before, to within a tenth of the mean step. The seasons tried are 1, 4, 5, 6,
+# 7, 12, 24 and 52. With 6 to 60 dates a series, one fixed path is enough to withhold the test. With more, a
+# fixed path is an ordinary baseline, so every model must have one, and not all may be flat. Probabilities and
+# forecasts of zero are passed over.
+#
+# **A quantile that is seldom missed** gets no test until {ref}`enough misses are expected <comparing-rare>`.
+# The expected number is the share of outcomes that should miss, times the number of cases. Across time it is
+# divided by the overlap.
+#
+# | Levels that are compared | Expected misses needed |
+# |---|---|
+# | all below 0.1 or above 0.9 | 10 |
+# | others that under 20% of outcomes should miss, such as 0.9 alone | 4 |
+#
+# Series that move together are also missed together. So across time, that number must still be **2** after
+# it is divided by the design effect. This is how many forecasts from one origin are worth one independent
+# forecast, and is estimated from the ranks of the errors within each series. Events count by the same rules if
+# all turned out the same way, with the largest mean probability that a model gave to the other outcome.
+#
 # **The gate** of {doc}`the command line <command_line>` passes a model if a one-sided upper confidence bound
 # on its ratio to the baseline is within the margin. It fails the model if the lower bound is beyond the
 # margin. Otherwise it is undecided. It adds three rules.
 #
 # - **The ceiling.** A model fails if its observed loss is more than **3** times the baseline's, whatever the
 #   bounds say. One broken window can make a confidence interval so wide that no test would ever fail it. A
-#   lower ceiling would fail equally good models in small samples.
+#   lower ceiling would fail equally good models in small samples. So would a rule that counted lost windows:
+#   with a skewed loss, an equal model often loses all of five.
 # - **Groups.** One group is enough to fail, so the lower bounds get the Bonferroni correction. A pass needs
 #   every group, and so needs no correction.
 # - **The origins still needed.** An undecided gate reports the number at which a bound would decide, if the

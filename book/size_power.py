@@ -12,8 +12,8 @@
 # Our tests are built from published parts ({doc}`methods`), but we chose their combination and their
 # constants by simulation. No theorem backs them, so we keep several sets of simulated processes. We
 # tuned on the *first* set. The *second* was written down beforehand and run once the tests were fixed.
-# `coverage_test` and `uniformity_test` failed it and were changed, so for them a *third* set is the
-# check. Where the second set influenced another test, the text says so.
+# `coverage_test`, `uniformity_test` and the comparisons failed it and were changed, so for them a *third*
+# set is the check. Where the second set influenced another test, the text says so.
 #
 # A **cell** is one process with one sample size. The aim is a size of at most 7%. We call a cell
 # **over** when it is above 7% by more than two Monte Carlo standard errors, computed at the
@@ -267,7 +267,7 @@ assert clusters[250].max() < 20 and clusters[2000].iloc[0] < 33 < 50 < clusters[
 #
 # The null hypothesis of `diebold_mariano` and `skill` is about the expected loss *over the period
 # observed*. So a run is wrong when the 95% confidence interval misses that value. Between equal
-# models, that means naming a **false winner**. The samples have 4 to 2,000 origins, up to 24 steps of
+# models, that means naming a **false winner**. The samples have 3 to 2,000 origins, up to 24 steps of
 # overlap, and 1 to 500 series with shared shocks. The table has the largest rate over those shapes,
 # beside that of the classical test of Harvey, Leybourne and Newbold (HLN). The last column is how often
 # our interval misses the *long-run* value, which it does not claim to hold.
@@ -285,19 +285,24 @@ table
 mine = two.query("measure == 'wrong' and method in ['diebold_mariano', 'skill']")
 moving = ["1% quantiles, volatile", "2.5% quantiles, heavy tails"]
 rare, usual = mine.query("process in @moving and over"), mine.query("process not in @moving")
+tuned, fresh = usual.query("set != 'third'"), usual.query("set == 'third'")
+worst = fresh.query("over").groupby("process")["rate"].max()
 slow = table.droplevel("set").loc[
     ["an advantage that follows volatility", "an advantage that jumps"]
 ]
 say(f"""
     Two processes fail badly: their cells that are over run from
-    **{rare["rate"].min():.0f}% to {rare["rate"].max():.0f}%**. They score
-    a rare quantile that moves from day to day, in samples that are short or overlap. The misses that
-    would decide the matter are not in the sample, and the test is not told the level.
+    **{rare["rate"].min():.0f}% to {rare["rate"].max():.0f}%**. They score a rare quantile that moves from
+    day to day, and need a test that is told the level, as in the next section.
 
-    On the other {usual["process"].nunique()} processes the mean rate is {usual["rate"].mean():.1f}%,
-    and one of {len(usual)} cells is over. It is the log score on 4 origins, at
-    {usual.query("over")["rate"].max():.0f}%, where the loss differential is very skewed. The highest
-    rate in any cell is {usual["rate"].max():.1f}%, which is within its Monte Carlo error.
+    On the other {tuned["process"].nunique()} processes of the first two sets the mean rate is
+    {tuned["rate"].mean():.1f}%, and none of {len(tuned)} cells is over. The highest rate is
+    {tuned["rate"].max():.1f}%, which is within its Monte Carlo error. But those sets shaped the rule, and
+    **the third set is less kind**. Its mean rate is {fresh["rate"].mean():.1f}%, and {fresh["over"].sum()} of
+    {len(fresh)} cells are over. They reach {worst["75% quantiles, skewed"]:.0f}% for the 75% quantile of a
+    skewed outcome, and {worst["percentage errors"]:.0f}% for percentage errors. Each has one series, and at
+    most six origins for each step of overlap. So distrust a winner from a handful of outcomes, if its rival
+    is the one that guards against large errors.
 
     Where the better model changes only a few times, the statement about the period holds. Read as a
     statement about the long run, it would be wrong {slow["long run"].min():.0f}% to
@@ -305,17 +310,14 @@ say(f"""
 """)
 
 # %% tags=["check"]
-assert usual.query("over")[["process", "n"]].to_numpy().tolist() == [["log score", 4]]
-assert not usual.loc[usual["rate"].idxmax(), "over"] and set(rare["process"]) == set(moving)
+assert not tuned["over"].any() and set(rare["process"]) == set(moving) and len(worst) == 2
+assert fresh.query("over").eval("series == 1 and n <= 6 * horizon").all()
 assert slow["diebold_mariano"].max() < 7 < slow["long run"].min()
 
 # %% [markdown]
-# So do not compare rare quantiles until you expect ten separate misses ({ref}`comparing-rare`), and do
-# not read one period as the long run ({ref}`comparing-persistence`).
-#
-# The second set is not fully held out here. As first run, `skill` was over in cells of both sets that
-# have only 4 origins for each step of overlap. We widened the intervals of such samples, by an amount
-# chosen on the first set, and ran those cells again.
+# We changed the rule twice in answer to the second set. We widened the intervals of samples with only 4
+# origins for each step of overlap, and of those with 3 to 5 origins in all ({ref}`methods-hac`). We changed
+# nothing in answer to the third.
 #
 # Caution costs power. The next table shows how often a test finds a mean loss differential of three
 # true standard errors. A test that knew the variance would find it 85% of the time. These losses have
@@ -330,6 +332,32 @@ found.sort_index().round().astype(int)
 assert (found["diebold_mariano"].loc[[27, 250, 2000]] >= [48, 70, 70, 75, 75]).all()
 
 # %% [markdown]
+# (size-power-level)=
+# ## Rare quantiles, when the table states the level
+#
+# Until a 1% quantile is missed, its pinball loss is a hundredth of its absolute error. The same two
+# columns of losses could therefore come from two point forecasts, of which the bolder really is better. No
+# test that sees only the losses can be right about both.
+#
+# `propercast compare` also sees the level, and {ref}`waits until enough misses are expected <methods-tables>`.
+# Here it gets the two processes that failed above, and three from the third set, as tables. They have 6 to
+# 2,000 origins and 1 to 500 series with shared shocks.
+
+# %% tags=["hide-input"]
+stated = compared.query("part == 'stated level'")
+by_process = stated.groupby(["set", "process"])
+told = {"largest rate": by_process["rate"].max(), "no test": 100 * by_process["no_answer"].mean()}
+pd.DataFrame(told).round(1)
+
+# %% tags=["check"]
+assert not stated["over"].any() and set(moving) < set(stated["process"])
+assert stated.query("n == 2000")["no_answer"].max() < 0.01 and stated["no_answer"].mean() > 0.5
+
+# %% [markdown]
+# No cell is over. The price is in the second column: most of these samples get no test at all. With 2,000
+# origins they do get one. If you call `diebold_mariano` or `skill` yourself, count the expected misses first
+# ({ref}`comparing-rare`).
+#
 # (size-power-real)=
 # ## Real losses, beside the paired t-test
 #
@@ -362,7 +390,7 @@ say(f"""
     {elsewhere["false winner", "ours"]:.0f}% of periods on average, and the paired t-test in
     {elsewhere["false winner", "t-test"]:.0f}%. The price is power: it names the right winner in
     {elsewhere["right winner", "ours"]:.0f}% of periods, against
-    {elsewhere["right winner", "t-test"]:.0f}%. On M3 its false winners are above 7% at every length.
+    {elsewhere["right winner", "t-test"]:.0f}%. On M3 its false winners are above 7% from 8 origins on.
 
     On stocks and bitcoin neither test is safe as a guide to the whole record. Ours names a false winner
     up to **{winners.loc[markets, ("false winner", "ours")].max():.0f}%** of the time. A likely cause is
@@ -372,7 +400,7 @@ say(f"""
 
 # %% tags=["check"]
 assert (winners.xs("ours", axis=1, level=1) < winners.xs("t-test", axis=1, level=1)).all(axis=None)
-assert (winners.loc["M3", ("false winner", "ours")] > 7).all()
+assert (winners.loc["M3", ("false winner", "ours")] > 7).to_dict() == {4: False, 8: True, 24: True}
 
 # %% [markdown]
 # (size-power-chance)=
@@ -478,7 +506,7 @@ assert decided.loc[(1, "5% better")].max() < 20
 #
 # `compare_series` is tried on 10 to 500 series or rows. `leaderboard` is tried on 40 models that start
 # late, drop out or skip the hard weeks, over 8 to 40 origins. `sequential_comparison` is looked at after
-# every block of 1,000 origins, on the simulated processes above, and is wrong if its confidence interval
+# every block of 1,000 origins, on the first two sets of processes above, and is wrong if its confidence interval
 # ever misses. Its rival is `diebold_mariano`, repeated ten times as the data arrive. Here we leave out
 # the two moving rare quantiles, and give the largest rate in each set.
 
@@ -550,6 +578,7 @@ assert set(missed) == {
 # | test | needs at least |
 # |---|---|
 # | comparisons across time: `diebold_mariano`, `skill`, `leaderboard` | 3 origins at horizon 1, or 4 for each step of a longer horizon |
+# | `tables.compare` on a rare quantile | also {ref}`4 or 10 expected misses <methods-tables>` |
 # | calibration across time: `diagnose`, `uniformity_test`, `coverage_test` | 4 origins for each step of the horizon |
 # | across series: `compare_series`, and the others with `across="series"` | 10 series, rows or groups |
 # | `kupiec_test`, `christoffersen_test` | 10 forecasts; independence also needs two misses and two hits |

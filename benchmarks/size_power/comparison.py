@@ -1,6 +1,6 @@
 """How often the comparisons are wrong, and how often they find a real difference.
 
-Writes data/size_power_comparison.csv, in about a quarter of an hour on one core. Name some parts, as in
+Writes data/size_power_comparison.csv, in about 20 minutes on one core. Name some parts, as in
 `python -m benchmarks.size_power.comparison power`, to replace their rows alone. Each cell has a
 seed of its own, so any one can be rerun.
 
