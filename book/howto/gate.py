@@ -12,6 +12,9 @@
 # We simulate 52 weeks of sales in 20 shops. Both models give **quantiles**: `q0.9` is a value that the
 # sales should stay below 90% of the time. The candidate knows about promotions, and the current model
 # does not. From week 41, a broken data feed makes the candidate forecast 15 too many.
+#
+# Save each forecast's **origin**, the date on which it was made, as `cutoff`. It shows that these are 52
+# separate forecasts of the next week. One forecast of a whole year would be far weaker evidence.
 
 # %%
 import subprocess
@@ -26,6 +29,7 @@ from propercast import tables
 rng = np.random.default_rng(0)
 weeks = pd.date_range("2025-01-05", periods=52, freq="W")
 table = pd.DataFrame({"shop": np.tile(range(20), 52), "date": weeks.repeat(20)})
+table["cutoff"] = table["date"] - pd.Timedelta(weeks=1)
 promotions = rng.normal(0, 10, len(table))
 table["observed"] = rng.normal(200 + promotions, 10)
 
