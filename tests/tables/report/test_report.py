@@ -26,6 +26,14 @@ def kept(page):
     return [series["name"] for series in data["series"]]
 
 
+def test_dates_that_may_be_one_window_are_not_called_origins(report):
+    y = np.random.default_rng(0).normal(size=28)
+    dates = pd.date_range("2025-03-01", periods=28)
+    table = pd.DataFrame({"date": dates, "observed": y, "mean": 0.5})
+    assert "· 28 dates ·" in words(report(table), "summary")
+    assert "· 28 forecast dates (origins) ·" in words(report(table, horizon=1), "summary")
+
+
 def test_the_summary_names_the_input_the_period_the_leader_and_its_margin(report, tmp_path):
     table = forecasts(CAST, origins=200, series=12)
     table.to_csv(tmp_path / "spring sales.csv", index=False)

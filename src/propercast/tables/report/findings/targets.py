@@ -11,7 +11,7 @@ from propercast.tables.evaluation.adjusting import adjust
 from propercast.tables.evaluation.broken import implausible_outcomes
 from propercast.tables.evaluation.calibration import calibration
 from propercast.tables.evaluation.compare_table import ranking_rows
-from propercast.tables.evaluation.dependence import gives_horizon
+from propercast.tables.evaluation.dependence import UnknownHorizon, gives_horizon
 from propercast.tables.evaluation.matrix import LossMatrix
 from propercast.tables.evaluation.ranking import rank_with_intervals
 from propercast.tables.evaluation.targets import Evaluation
@@ -47,6 +47,7 @@ class Extent:
     origins: int
     overlap: int
     assumed: bool  # nothing gives the horizon, so the overlap is taken to be 1
+    only_dates: bool  # the dates may be the steps of one forecast, and not origins
     noun: str  # what to call a series
     unit: str  # and a piece of the evidence across series
 
@@ -133,6 +134,7 @@ def _extent(matrix: LossMatrix) -> Extent:
         origins=int(schedule.origin.max()) + 1 if schedule else 0,
         overlap=schedule.overlap if schedule else 1,
         assumed=not (gives_horizon(table) or timing.horizon or timing.obstacle),
+        only_dates=not schema.origin and isinstance(timing.obstacle, UnknownHorizon),
         noun=noun,
         unit="cluster" if table.cluster else noun if schema.series or clock else "row",
     )
