@@ -38,6 +38,18 @@ def test_the_published_chances_for_a_next_season_come_out_again():
     np.testing.assert_allclose(real.next_season()[columns], stored[columns], atol=1e-6)
 
 
+def test_the_readme_quotes_the_stored_rates():
+    readme = " ".join((benchmark.RESULTS.parents[1] / "README.md").read_text("utf-8").split())
+    stored = pd.read_csv(benchmark.RESULTS.with_name("size_power_real.csv"))
+    calm = stored.query("source not in ['stocks', 'bitcoin']")
+    false, right = (
+        calm.groupby("method")[name].mean() for name in ["false_winner", "right_winner"]
+    )
+    ours, t = "diebold_mariano", "paired t-test"
+    assert f"winner {false[t]:.0%} of the time, and ours {false[ours]:.0%}." in readme
+    assert f"true winners: {right[ours]:.0%} against {right[t]:.0%}." in readme
+
+
 def test_a_favourite_is_judged_on_the_later_period():
     now = np.array([[1, 2, 1.5, 1], [3, 3.5, 4, 3]])
     for pair in now, now[::-1]:
